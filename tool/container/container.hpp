@@ -1,0 +1,41 @@
+// A fatbin is a ContainerHeader and then its entries, back to back.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "container/entry.hpp"
+
+namespace fatbin {
+
+inline constexpr std::string_view container_magic = "\x50\xed\x55\xba";
+
+struct ContainerHeader {
+  std::uint32_t magic = 0xba55ed50;
+  std::uint16_t version = 1;
+  std::uint16_t header_size = 16;
+  std::uint64_t entries_size = 0;
+};
+
+struct Container {
+  /// A group appears as its members.
+  std::vector<Entry> entries;
+  Blob stored;
+  bool solid = false;
+
+  /// Where it was found in a host file.
+  std::string archive_member = {};
+  bool in_relocatable_section = false;
+  std::string module_id = {};
+};
+
+/// Reads the container at the start of `data`.
+Container read_container(const Blob& data);
+Rope write_container(std::span<const Entry> entries);
+
+/// Replaces each entry by `change(entry)`, in parallel.
+void transform_entries(std::vector<Entry>& entries,
+                       const std::function<Entry(const Entry&)>& change);
+
+}  // namespace fatbin

@@ -1,0 +1,82 @@
+#include "container/input.hpp"
+
+#include <set>
+
+#include "container/host_file.hpp"
+#include "image/cubin.hpp"
+#include "image/ptx.hpp"
+#include "support/file.hpp"
+
+namespace fatbin {
+
+Image read_image(const Blob& file, Kind kind, std::optional<Arch> label, Strings& warnings) {
+  require_content(file.bytes());
+  Image image{kind, {}, file};
+  std::optional<Arch> own;
+  if (kind == Kind::cubin) {
+    verify_cubin(file.bytes());
+    own = cubin_arch(file.bytes());
+  } else if (kind == Kind::ptx) {
+    if (is_cubin(file.bytes()) || is_container(file.bytes())) {
+      throw Error("not PTX, but a {}", is_cubin(file.bytes()) ? "cubin" : "fatbin");
+    }
+    image.content = Blob(clean_text(file.bytes()));
+    own = ptx_target(image.content.bytes());
+    if (!own && ptx_version(image.content.bytes())) {
+      warnings.emplace_back("the PTX has no '.target', so the driver will refuse it");
+    }
+    if (own && label && own->sm > label->sm) {
+      throw Error("the PTX targets sm_{0}, which is above its label {1}; label it {0}", own->name(),
+                  label->name());
+    }
+  }
+  if (own && label && own->suffix != label->suffix) {
+    warnings.push_back(
+        formatted("the image is built for sm_{}, but is labelled {}", own->name(), label->name()));
+  }
+  if (!own && !label && kind != Kind::tileir) {
+    throw Error("its architecture cannot be read from the file");
+  }
+  image.arch = label ? *label : own.value_or(Arch{});
+  return image;
+}
+
+std::vector<Container> read_any(const Blob& file) {
+  require_content(file.bytes());
+  if (is_container(file.bytes())) {
+    return read_containers(file);
+  }
+  if (is_host_file(file.bytes())) {
+    return read_host_file(file);
+  }
+  const auto kind = detect_kind(file.bytes());
+  if (!kind) {
+    clean_text(file.bytes().substr(0, 2));  // UTF-16 has a better message.
+    throw Error("not a fatbin, cubin or PTX file, nor an object, archive, library or program");
+  }
+  Strings ignored;
+  const Image image = read_image(file, *kind, std::nullopt, ignored);
+  return {Container{.entries = {make_entry(image, PackOptions())}, .stored = file}};
+}
+
+std::vector<Container> read_any_file(const std::string& path) {
+  const Blob file = read_file(path);
+  return about(path, [&] { return read_any(file); });
+}
+
+Strings shadowed_images(std::span<const Entry> entries) {
+  Strings sentences;
+  std::set<std::pair<Kind, Arch>> slots;
+  for (const Entry& entry : entries) {
+    if (entry.kind() != Kind::relocatable_ptx && is_known(entry.kind()) &&
+        !slots.emplace(entry.kind(), entry.arch()).second) {
+      sentences.push_back(
+          formatted("there are two images for {}, and only the first is ever used; "
+                    "one fatbin is one module, so device-link several sources",
+                    entry.describe()));
+    }
+  }
+  return sentences;
+}
+
+}  // namespace fatbin

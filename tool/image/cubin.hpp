@@ -1,0 +1,32 @@
+#pragma once
+
+#include "image/arch.hpp"
+#include "support/bytes.hpp"
+#include "support/text.hpp"
+
+namespace fatbin {
+
+bool is_cubin(Bytes file);
+
+/// What the ELF header of a cubin says.
+struct CubinHeader {
+  bool is_64_bit;
+  bool relocatable;
+  Version version;
+  std::uint32_t sm;
+  /// Set in practice from sm_100 on. The container then repeats the `.nv.compat` section.
+  bool exports_compatibility;
+
+  static CubinHeader read(Bytes cubin);
+};
+
+/// Throws unless the file is a cubin with all of its tables and sections.
+void verify_cubin(Bytes cubin);
+/// With the `a` or `f` suffix that it was built for.
+Arch cubin_arch(Bytes cubin);
+Bytes cubin_compatibility_section(Bytes cubin);
+/// The size without the padding that a container added.
+std::uint64_t cubin_size(Bytes padded);
+Strings cubin_kernels(Bytes cubin);
+
+}  // namespace fatbin

@@ -1,0 +1,92 @@
+#include "image/kind.hpp"
+
+#include <array>
+
+#include "image/cubin.hpp"
+#include "image/ptx.hpp"
+#include "support/error.hpp"
+
+namespace fatbin {
+namespace {
+
+using namespace std::string_view_literals;
+
+struct KindName {
+  Kind kind;
+  std::string_view name;
+  std::string_view extension;
+};
+
+constexpr std::array<KindName, 6> kind_names = {{
+    {Kind::ptx, "ptx", "ptx"},
+    {Kind::cubin, "cubin", "cubin"},
+    {Kind::ltoir, "ltoir", "ltoir"},
+    {Kind::index, "index", "index"},
+    {Kind::relocatable_ptx, "reloc-ptx", "ptx"},
+    {Kind::tileir, "tileir", "tilebc"},
+}};
+
+const KindName* find_kind(Kind kind) {
+  for (const KindName& row : kind_names) {
+    if (row.kind == kind) {
+      return &row;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+bool is_known(Kind kind) { return find_kind(kind) != nullptr; }
+
+std::string name_of(Kind kind) {
+  return is_known(kind) ? std::string(find_kind(kind)->name)
+                        : formatted("unknown-{}", static_cast<unsigned>(kind));
+}
+
+std::string extension_of(Kind kind) {
+  return is_known(kind) ? std::string(find_kind(kind)->extension) : name_of(kind);
+}
+
+std::optional<Kind> detect_kind(Bytes file) {
+  if (is_cubin(file)) {
+    return Kind::cubin;
+  }
+  if (ltoir_version(file)) {
+    return Kind::ltoir;
+  }
+  if (tileir_version(file)) {
+    return Kind::tileir;
+  }
+  // Binary files that merely contain PTX have a NUL before it.
+  const Bytes text = c_string(file);
+  if (ptx_version(text) && ptx_target(text)) {
+    return Kind::ptx;
+  }
+  return std::nullopt;
+}
+
+void require_content(Bytes file) {
+  if (file.empty()) {
+    throw Error("the file is empty");
+  }
+  if (file.starts_with("version https://git-lfs")) {
+    throw Error("this is a Git LFS pointer, not the file itself; run 'git lfs pull'");
+  }
+}
+
+std::optional<Version> ltoir_version(Bytes file) {
+  if (file.size() < 24 || !file.starts_with("\xed\x43\x4e\x7f")) {
+    return std::nullopt;
+  }
+  return Version{load<std::uint8_t>(file, 4), load<std::uint8_t>(file, 5)};
+}
+
+std::optional<Version> tileir_version(Bytes file) {
+  if (file.size() < 14 || !file.starts_with("\x7fTileIR\0"sv)) {
+    return std::nullopt;
+  }
+  return Version{load<std::uint8_t>(file, 8), load<std::uint8_t>(file, 9)};
+}
+
+}  // namespace fatbin

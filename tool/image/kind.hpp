@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "image/arch.hpp"
+#include "support/bytes.hpp"
+
+namespace fatbin {
+
+/// The values are those of the container. A file may hold others.
+enum class Kind : std::uint16_t {
+  ptx = 1,
+  cubin = 2,
+  ltoir = 8,
+  index = 32,
+  relocatable_ptx = 64,
+  tileir = 128,
+  group = 256,
+};
+
+/// `cubin`, `ptx` and so on; `unknown-N` for a kind that has no name.
+std::string name_of(Kind kind);
+std::string extension_of(Kind kind);
+bool is_known(Kind kind);
+inline bool is_ptx(Kind kind) { return kind == Kind::ptx || kind == Kind::relocatable_ptx; }
+
+/// What a file holds, going by its content.
+std::optional<Kind> detect_kind(Bytes file);
+
+/// Refuses an empty file, and the text that a checkout without Git LFS has in place of a file.
+void require_content(Bytes file);
+
+/// These give nothing unless the data starts with a header of that format.
+std::optional<Version> ltoir_version(Bytes file);
+std::optional<Version> tileir_version(Bytes file);
+
+}  // namespace fatbin

@@ -1,0 +1,135 @@
+#include "image/ptx.hpp"
+
+#include <algorithm>
+
+#include "support/error.hpp"
+
+namespace fatbin {
+namespace {
+
+/// The position after the comment that starts at `at`, or `at` if none starts there.
+std::size_t skip_comment(std::string_view text, std::size_t at) {
+  if (text[at] != '/' || at + 1 == text.size()) {
+    return at;
+  }
+  if (text[at + 1] == '/') {
+    return std::min(text.find_first_of("\r\n", at), text.size());
+  }
+  if (text[at + 1] == '*') {
+    const std::size_t end = text.find("*/", at + 1);  // fatbinary takes "/*/" as a whole comment.
+    return end == std::string_view::npos ? text.size() : end + 2;
+  }
+  return at;
+}
+
+/// Yields the directives and names of PTX, without comments, strings and punctuation.
+class Words {
+ public:
+  explicit Words(std::string_view text) : text_(text) {}
+
+  /// Empty at the end.
+  std::string_view next() {
+    while (at_ < text_.size() && !is_part_of_word(text_[at_])) {
+      if (text_[at_] == '"') {
+        at_ = std::min(text_.find_first_of("\"\n", at_ + 1), text_.size() - 1) + 1;
+      } else {
+        at_ = std::max(skip_comment(text_, at_), at_ + 1);
+      }
+    }
+    const std::size_t start = at_;
+    while (at_ < text_.size() && is_part_of_word(text_[at_])) {
+      ++at_;
+    }
+    return text_.substr(start, at_ - start);
+  }
+
+ private:
+  static bool is_part_of_word(char c) {
+    return is_word_character(c) || c == '.' || c == '$' || c == '%';
+  }
+
+  std::string_view text_;
+  std::size_t at_ = 0;
+};
+
+}  // namespace
+
+std::optional<Version> ptx_version(std::string_view text) {
+  constexpr std::string_view directive = ".version";
+  for (auto at = text.find(directive); at != std::string_view::npos; at = text.find(directive)) {
+    text.remove_prefix(at + directive.size());
+    text.remove_prefix(std::min(text.find_first_not_of(white_space), text.size()));
+    if (const auto version = Version::consume(text)) {
+      return version;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Arch> ptx_target(std::string_view text) {
+  Words words(text);
+  bool in_target = false;
+  for (auto word = words.next(); !word.empty(); word = words.next()) {
+    if (word.starts_with('.')) {
+      in_target = word == ".target";
+    } else if (in_target && (consume(word, "sm_") || consume(word, "compute_"))) {
+      return Arch::parse(word);
+    }
+  }
+  return std::nullopt;
+}
+
+Strings ptx_kernels(std::string_view text) {
+  Strings names;
+  Words words(text);
+  std::string_view previous;
+  for (auto word = words.next(); !word.empty(); word = words.next()) {
+    if (word == ".entry" && previous != ".extern") {
+      names.emplace_back(words.next());
+    }
+    previous = word;
+  }
+  // A kernel may be declared before it is defined.
+  std::ranges::sort(names);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return names;
+}
+
+std::string compact_ptx(std::string_view text) {
+  std::string result(text.size(), '\0');
+  char* out = result.data();
+  bool in_string = false;
+  for (std::size_t at = 0; at < text.size();) {
+    const char c = text[at];
+    const char previous = at == 0 ? '\0' : text[at - 1];
+    if (c == '"' && previous != '\\') {
+      in_string = !in_string;
+    }
+    if (!in_string) {
+      if (const std::size_t after = skip_comment(text, at); after != at) {
+        at = after;
+        continue;
+      }
+    }
+    if (in_string || (c != ' ' && c != '\t') || !is_space(previous)) {
+      *out++ = c;
+    }
+    ++at;
+  }
+  result.resize(static_cast<std::size_t>(out - result.data()));
+  return result;
+}
+
+std::string assemblable_ptx(std::string_view text) {
+  std::string result;
+  for (const char c : clean_text(text)) {
+    if (const auto byte = static_cast<unsigned char>(c); byte >= 0x80) {
+      result += formatted("\\{:o}", byte);
+    } else {
+      result += c;
+    }
+  }
+  return result;
+}
+
+}  // namespace fatbin

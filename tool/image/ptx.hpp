@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "image/arch.hpp"
+#include "support/text.hpp"
+
+namespace fatbin {
+
+/// The first `.version X.Y`, even inside a comment, as fatbinary takes it.
+std::optional<Version> ptx_version(std::string_view text);
+std::optional<Arch> ptx_target(std::string_view text);
+Strings ptx_kernels(std::string_view text);
+
+/// Drops comments and repeated blanks exactly as fatbinary 13 does.
+std::string compact_ptx(std::string_view text);
+
+/// PTX as an editor saved it, in a form that ptxas and the driver accept: clean_text(), and octal
+/// escapes for bytes beyond ASCII, which they refuse even in comments. Lines keep their numbers.
+std::string assemblable_ptx(std::string_view text);
+
+}  // namespace fatbin

@@ -1,0 +1,78 @@
+#include "object/coff_reader.hpp"
+
+#include <algorithm>
+
+#include "object/coff_format.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace fatbin {
+namespace {
+
+using namespace std::string_view_literals;
+
+bool is_pe(Bytes file) { return file.starts_with("MZ"); }
+
+bool is_big_object(Bytes file) {
+  return file.starts_with("\0\0\xff\xff\2\0"sv) && file.size() > 16 &&
+         file.substr(12, 4) == "\xc7\xa1\xba\xd1";
+}
+
+struct Tables {
+  std::uint64_t sections_offset;
+  std::uint64_t section_count;
+  std::uint64_t strings_offset;
+};
+
+Tables locate_tables(Bytes file) {
+  if (is_big_object(file)) {
+    const auto [section_count, symbols_offset, symbol_count] =
+        load<std::array<std::uint32_t, 3>>(file, 44);
+    return {56, section_count, symbols_offset + (symbol_count * (coff::symbol_size + 2))};
+  }
+  std::uint64_t start = 0;
+  if (is_pe(file)) {
+    start = std::uint64_t{load<std::uint32_t>(file, 0x3c)} + 4;
+    if (slice(file, start - 4, 4) != "PE\0\0"sv) {
+      throw Error("not a PE file");
+    }
+  }
+  const auto header = load<coff::FileHeader>(file, start);
+  return {start + sizeof header + header.optional_header_size, header.section_count,
+          header.symbols_offset + (header.symbol_count * coff::symbol_size)};
+}
+
+}  // namespace
+
+bool is_coff(Bytes file) {
+  if (file.size() < sizeof(coff::FileHeader)) {
+    return false;
+  }
+  const auto machine = load<std::uint16_t>(file);
+  return machine == coff::machine_x64 || machine == coff::machine_arm64 || is_pe(file) ||
+         is_big_object(file);
+}
+
+std::vector<Section> read_coff_sections(Bytes file) {
+  const Tables tables = locate_tables(file);
+  std::vector<Section> sections;
+  for (std::uint64_t index = 0; index < tables.section_count; ++index) {
+    const std::uint64_t offset = tables.sections_offset + (index * sizeof(coff::SectionHeader));
+    const auto header = load<coff::SectionHeader>(file, offset);
+    if (header.offset == 0) {
+      continue;
+    }
+    std::string_view name = c_string(slice(file, offset, header.name.size()));
+    if (name.starts_with('/')) {
+      if (const auto position = parse_number(name.substr(1))) {
+        name = section_name(file, tables.strings_offset + *position);
+      }
+    }
+    const std::uint32_t size =
+        is_pe(file) ? std::min(header.size, header.virtual_size) : header.size;
+    sections.push_back({name, slice(file, header.offset, size)});
+  }
+  return sections;
+}
+
+}  // namespace fatbin

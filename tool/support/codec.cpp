@@ -1,0 +1,126 @@
+#include "support/codec.hpp"
+
+#include <lz4.h>
+#include <lz4hc.h>
+#include <zstd.h>
+
+#include <algorithm>
+#include <new>
+
+#include "support/error.hpp"
+#include "support/limits.hpp"
+
+namespace fatbin {
+namespace {
+
+/// Lets `fill` write into uninitialised memory, so that pages which stay unused cost nothing.
+template <typename Fill>
+Blob fill_buffer(std::size_t capacity, const Fill& fill) {
+  const std::shared_ptr<void> buffer(::operator new(capacity),
+                                     [](void* start) { ::operator delete(start); });
+  char* data = static_cast<char*>(buffer.get());
+  return {Bytes(data, fill(data, capacity)), buffer};
+}
+
+template <typename Context>
+auto own(Context* context, std::size_t (*release)(Context*)) {
+  if (context == nullptr) {
+    throw std::bad_alloc();
+  }
+  return std::unique_ptr<Context, decltype(release)>(context, release);
+}
+
+std::size_t checked(std::size_t zstd_result) {
+  if (ZSTD_isError(zstd_result) != 0) {
+    throw Error("zstd: {}", ZSTD_getErrorName(zstd_result));
+  }
+  return zstd_result;
+}
+
+void require_within_limit(std::uint64_t size) {
+  if (size > limits::decoded_image_size) {
+    throw Error("an image of {} bytes is over the limit of {} MiB for compressed images", size,
+                limits::decoded_image_size >> 20);
+  }
+}
+
+}  // namespace
+
+std::string_view name_of(Codec codec) {
+  switch (codec) {
+    case Codec::none:
+      return "none";
+    case Codec::lz4:
+      return "lz4";
+    case Codec::zstd:
+      return "zstd";
+    default:
+      return "unknown";
+  }
+}
+
+Blob compress(Bytes input, Compression compression) {
+  require_within_limit(input.size());
+  if (compression.codec == Codec::zstd) {
+    return fill_buffer(ZSTD_compressBound(input.size()), [&](char* out, std::size_t capacity) {
+      return checked(ZSTD_compress(out, capacity, input.data(), input.size(), compression.level));
+    });
+  }
+  const int size = static_cast<int>(input.size());
+  const int bound = LZ4_compressBound(size);
+  return fill_buffer(static_cast<std::size_t>(bound), [&](char* out, std::size_t) {
+    const int written = LZ4_compress_HC(input.data(), out, size, bound, compression.level);
+    if (written <= 0) {
+      throw std::bad_alloc();
+    }
+    return static_cast<std::size_t>(written);
+  });
+}
+
+Blob compress_with_prefix(Bytes input, Bytes prefix, int level) {
+  require_within_limit(input.size());
+  const auto context = own(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  const auto set = [&](ZSTD_cParameter parameter, int value) {
+    checked(ZSTD_CCtx_setParameter(context.get(), parameter, value));
+  };
+  const ZSTD_bounds windows = ZSTD_cParam_getBounds(ZSTD_c_windowLog);
+  const auto window = static_cast<int>(std::bit_width(prefix.size() + input.size()));
+  set(ZSTD_c_compressionLevel, level);
+  set(ZSTD_c_windowLog, std::clamp(window, windows.lowerBound, windows.upperBound));
+  set(ZSTD_c_enableLongDistanceMatching, 1);
+  checked(ZSTD_CCtx_refPrefix(context.get(), prefix.data(), prefix.size()));
+  return fill_buffer(ZSTD_compressBound(input.size()), [&](char* out, std::size_t capacity) {
+    return checked(ZSTD_compress2(context.get(), out, capacity, input.data(), input.size()));
+  });
+}
+
+Blob decompress(Bytes input, Codec codec, std::uint64_t size, Bytes prefix) {
+  require_within_limit(std::max<std::uint64_t>(size, input.size()));
+  // Neither codec can expand more than this, so a small file cannot claim a large buffer.
+  const std::uint64_t best_ratio = codec == Codec::lz4 ? 256 : 32768;
+  if (size > input.size() * best_ratio) {
+    throw Error("damaged: {} compressed bytes cannot decode to {}", input.size(), size);
+  }
+  Blob output = fill_buffer(size, [&](char* out, std::size_t capacity) {
+    if (codec == Codec::zstd) {
+      const auto context = own(ZSTD_createDCtx(), ZSTD_freeDCtx);
+      checked(ZSTD_DCtx_refPrefix(context.get(), prefix.data(), prefix.size()));
+      return about("damaged", [&] {
+        return checked(
+            ZSTD_decompressDCtx(context.get(), out, capacity, input.data(), input.size()));
+      });
+    }
+    const int written = LZ4_decompress_safe(input.data(), out, static_cast<int>(input.size()),
+                                            static_cast<int>(capacity));
+    if (written < 0) {
+      throw Error("damaged: the LZ4 block does not decode");
+    }
+    return static_cast<std::size_t>(written);
+  });
+  if (output.size() != size) {
+    throw Error("damaged: it decodes to {} bytes, but its header says {}", output.size(), size);
+  }
+  return output;
+}
+
+}  // namespace fatbin

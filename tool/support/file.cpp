@@ -1,0 +1,128 @@
+#include "support/file.hpp"
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+
+#include "support/error.hpp"
+#include "support/platform.hpp"
+
+namespace fatbin {
+namespace {
+
+namespace fs = std::filesystem;
+
+template <typename Work>
+auto explain(std::string_view action, const std::string& path, const Work& work) {
+  try {
+    return work();
+  } catch (const std::system_error& failure) {
+    throw Error("cannot {} {}: {}", action, path, failure.code().message());
+  }
+}
+
+void require(bool succeeded) {
+  if (!succeeded) {
+    throw std::system_error(errno, std::generic_category());
+  }
+}
+
+Blob read_stream(const std::string& path) {
+  const std::shared_ptr<std::FILE> file(open_file(path, "rb"), std::fclose);
+  std::string content;
+  std::array<char, 65536> chunk;
+  while (std::feof(file.get()) == 0) {
+    content.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file.get()));
+    require(std::ferror(file.get()) == 0);
+  }
+  return Blob(std::move(content));
+}
+
+}  // namespace
+
+Blob read_file(const std::string& path) {
+  return explain("read", path, [&] {
+    std::error_code not_regular;
+    const std::uint64_t size = fs::file_size(to_path(path), not_regular);
+    return not_regular || size == 0 ? read_stream(path) : map_file(path, size);
+  });
+}
+
+TemporaryPath::~TemporaryPath() {
+  std::error_code ignored;
+  fs::remove_all(to_path(path_), ignored);
+}
+
+OutputFile::OutputFile(std::string path) : path_(std::move(path)), destination_(path_) {
+  explain("write", path_, [&] {
+    const fs::file_status status = fs::status(to_path(path_));
+    if (fs::exists(status) && !fs::is_regular_file(status)) {
+      file_.reset(open_file(path_, "wb"));
+      return;
+    }
+    if (fs::is_symlink(to_path(path_))) {
+      destination_ = from_path(fs::weakly_canonical(to_path(path_)));
+    }
+    temporary_ =
+        std::make_unique<TemporaryPath>(formatted("{}.{}.tmp", destination_, process_id()));
+    file_.reset(open_file(temporary_->path(), "wb"));
+  });
+}
+
+void OutputFile::write(Bytes bytes) {
+  explain("write", path_, [&] {
+    require(bytes.empty() ||
+            std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) == bytes.size());
+  });
+}
+
+void OutputFile::write(const Rope& rope) {
+  if (temporary_) {
+    reserve_file(file_.get(), rope.size());
+  }
+  for (const Blob& piece : rope.pieces()) {
+    write(piece.bytes());
+  }
+}
+
+void OutputFile::close() {
+  if (file_) {
+    explain("write", path_, [&] { require(std::fclose(file_.release()) == 0); });
+  }
+}
+
+void OutputFile::commit() {
+  close();
+  if (temporary_) {
+    explain("write", path_,
+            [&] { fs::rename(to_path(temporary_->path()), to_path(destination_)); });
+  }
+}
+
+void OutputSet::commit() {
+  for (const auto& file : files_) {
+    file->close();
+  }
+  for (const auto& file : files_) {
+    file->commit();
+  }
+}
+
+void write_file(const std::string& path, const Rope& content) {
+  OutputFile file(path);
+  file.write(content);
+  file.commit();
+}
+
+void write_standard_output(Bytes bytes) {
+  explain("write", "to standard output", [&] {
+    require(bytes.empty() || std::fwrite(bytes.data(), 1, bytes.size(), stdout) == bytes.size());
+    require(std::fflush(stdout) == 0);
+  });
+}
+
+void make_folder(const std::string& path) {
+  explain("create", path, [&] { fs::create_directories(to_path(path)); });
+}
+
+}  // namespace fatbin

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdio>
+#include <string>
+
+#include "support/bytes.hpp"
+
+namespace fatbin {
+
+/// The whole file, mapped where it is a regular one.
+Blob read_file(const std::string& path);
+
+/// A name beside `path` for a file or folder, which is removed at the end of the scope.
+class TemporaryPath {
+ public:
+  explicit TemporaryPath(std::string path) : path_(std::move(path)) {}
+  TemporaryPath(const TemporaryPath&) = delete;
+  TemporaryPath& operator=(const TemporaryPath&) = delete;
+  ~TemporaryPath();
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+/// A file that appears whole, at commit(), or not at all. Devices and pipes are written directly.
+class OutputFile {
+ public:
+  explicit OutputFile(std::string path);
+
+  void write(Bytes bytes);
+  void write(const Rope& rope);
+  /// Reports any failed write. Call it on every output of a command before committing the first.
+  void close();
+  void commit();
+
+ private:
+  struct Close {
+    void operator()(std::FILE* file) const { std::fclose(file); }
+  };
+
+  std::string path_;
+  std::string destination_;
+  std::unique_ptr<TemporaryPath> temporary_;
+  std::unique_ptr<std::FILE, Close> file_;
+};
+
+/// The outputs of one command. None replaces its older file until all have been written.
+class OutputSet {
+ public:
+  OutputFile& add(const std::string& path) {
+    return *files_.emplace_back(std::make_unique<OutputFile>(path));
+  }
+  void commit();
+
+ private:
+  std::vector<std::unique_ptr<OutputFile>> files_;
+};
+
+void write_file(const std::string& path, const Rope& content);
+void write_standard_output(Bytes bytes);
+void make_folder(const std::string& path);
+
+}  // namespace fatbin

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <string>
+
+namespace fatbin {
+
+std::string format_erased(fmt::string_view format, fmt::format_args arguments);
+
+/// fmt::format, with its machinery compiled in one file. Header-only fmt would otherwise take
+/// three quarters of the build.
+template <typename... Args>
+std::string formatted(fmt::format_string<const Args&...> format, const Args&... arguments) {
+  return format_erased(format, fmt::make_format_args(arguments...));
+}
+
+}  // namespace fatbin

@@ -1,0 +1,52 @@
+// All that differs between POSIX and Windows. Paths and arguments are UTF-8.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+#include "support/bytes.hpp"
+#include "support/text.hpp"
+
+namespace fatbin {
+
+#ifdef _WIN32
+inline constexpr bool on_windows = true;
+#else
+inline constexpr bool on_windows = false;
+#endif
+
+inline std::filesystem::path to_path(std::string_view text) {
+  return std::u8string(text.begin(), text.end());
+}
+
+inline std::string from_path(const std::filesystem::path& path) {
+  const std::u8string text = path.generic_u8string();
+  return {text.begin(), text.end()};
+}
+
+/// Prepares the process for use as a command, and returns the arguments after the program name.
+Strings start_program(int argc, char** argv);
+
+/// The content of a regular file that is not empty. Throws std::system_error.
+Blob map_file(const std::string& path, std::uint64_t size);
+/// Opens a file as `fopen` does. Throws std::system_error.
+std::FILE* open_file(const std::string& path, const char* mode);
+/// Tells the file system how long the file will be, where that makes writing faster.
+void reserve_file(std::FILE* file, std::uint64_t size);
+
+/// Runs `command` without a shell, and returns its exit status. With `log`, stdout and stderr go
+/// to that file. Throws std::system_error if it cannot start.
+int spawn(const Strings& command, std::FILE* log = nullptr);
+unsigned process_id();
+/// The cores that this process may use.
+unsigned core_count();
+
+/// An empty `value` removes the variable.
+void set_environment(const char* name, const std::string& value);
+
+/// A library loaded for the rest of the process, or null.
+void* load_library(const std::string& name);
+void* find_symbol(void* library, const char* name);
+
+}  // namespace fatbin

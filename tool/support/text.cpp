@@ -1,0 +1,77 @@
+#include "support/text.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "support/error.hpp"
+
+namespace fatbin {
+
+Strings split(std::string_view text, std::string_view separators) {
+  Strings parts;
+  std::size_t start = text.find_first_not_of(separators);
+  while (start != std::string_view::npos) {
+    const std::size_t end = text.find_first_of(separators, start);
+    parts.emplace_back(text.substr(start, end - start));
+    start = text.find_first_not_of(separators, end);
+  }
+  return parts;
+}
+
+std::string join(std::span<const std::string> parts, std::string_view separator) {
+  std::string text;
+  std::string_view before;
+  for (const std::string& part : parts) {
+    text.append(before).append(part);
+    before = separator;
+  }
+  return text;
+}
+
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
+  std::string result;
+  for (auto at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
+    result.append(text.substr(0, at)).append(to);
+    text.remove_prefix(at + from.size());
+  }
+  return result.append(text);
+}
+
+bool consume(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) {
+    return false;
+  }
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+std::optional<std::uint32_t> consume_number(std::string_view& text) {
+  std::uint32_t value = 0;
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (failure != std::errc()) {
+    return std::nullopt;
+  }
+  text.remove_prefix(static_cast<std::size_t>(end - text.data()));
+  return value;
+}
+
+std::optional<std::uint32_t> parse_number(std::string_view text) {
+  const auto value = consume_number(text);
+  return text.empty() ? value : std::nullopt;
+}
+
+std::string clean_text(std::string_view text) {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    throw Error("the text is UTF-16; save it as UTF-8");
+  }
+  consume(text, "\xef\xbb\xbf");
+  return replace_all(text, "\r\n", "\n");
+}
+
+std::string printable(std::string_view text) {
+  std::string result(text);
+  std::ranges::replace_if(result, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
+  return result;
+}
+
+}  // namespace fatbin

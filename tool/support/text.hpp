@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fatbin {
+
+using Strings = std::vector<std::string>;
+
+inline constexpr std::string_view white_space = " \t\r\n\v\f";
+
+constexpr bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_word_character(char c) {
+  return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+constexpr bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+inline void extend(Strings& strings, const Strings& more) {
+  strings.insert(strings.end(), more.begin(), more.end());
+}
+
+/// The non-empty runs between any of the `separators`.
+Strings split(std::string_view text, std::string_view separators);
+std::string join(std::span<const std::string> parts, std::string_view separator);
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+
+/// Removes `prefix` from the front of `text` if it is there.
+bool consume(std::string_view& text, std::string_view prefix);
+/// Removes a decimal number from the front of `text` if it is there.
+std::optional<std::uint32_t> consume_number(std::string_view& text);
+std::optional<std::uint32_t> parse_number(std::string_view text);
+
+/// Text as an editor saved it, without a byte order mark and with LF line ends.
+std::string clean_text(std::string_view text);
+
+/// For names from a file that go to a terminal: control characters become `?`.
+std::string printable(std::string_view text);
+
+}  // namespace fatbin
