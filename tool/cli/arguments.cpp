@@ -1,0 +1,203 @@
+#include "cli/arguments.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "support/error.hpp"
+#include "support/file.hpp"
+#include "support/limits.hpp"
+
+namespace fatbin {
+namespace {
+
+Options with_common_options(Options options) {
+  options.push_back({"options-file", "optf", "FILE,...", "Read further options from these files.",
+                     Option::Count::many});
+  options.push_back({"help", "h", "", "Print this help."});
+  return options;
+}
+
+/// The option that `word` names, and the value if the word holds that too.
+std::pair<Option, std::optional<std::string>> match(const Options& options, std::string_view word) {
+  const std::size_t equals = word.find('=');
+  std::string_view name = word.substr(1, equals - 1);
+  const bool is_long = consume(name, "-");
+  for (const Option& option : options) {
+    if (!name.empty() && name == (is_long ? option.name : option.short_name)) {
+      return {option, equals == std::string_view::npos
+                          ? std::nullopt
+                          : std::optional(std::string(word.substr(equals + 1)))};
+    }
+  }
+  // As for any compiler, -DNAME and -Ifolder need no space.
+  for (const Option& option : options) {
+    if (option.count == Option::Count::many && option.short_name == word.substr(1, 1)) {
+      return {option, std::string(word.substr(2))};
+    }
+  }
+  throw Error("unknown option '{}'; --help lists the options", printable(word));
+}
+
+}  // namespace
+
+Arguments::Arguments(const Options& options, const Strings& words) {
+  parse(with_common_options(options), words, 0);
+}
+
+void Arguments::parse(const Options& options, const Strings& words, int depth) {
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    if (*word == "--") {
+      passed_on_.insert(passed_on_.end(), word + 1, words.end());
+      return;
+    }
+    if (word->size() < 2 || word->front() != '-') {
+      operands_.push_back(*word);
+      continue;
+    }
+    auto [option, value] = match(options, *word);
+    if (option.value.empty() && value) {
+      throw Error("--{} takes no value, but got '{}'", option.name, printable(*value));
+    }
+    if (!option.value.empty() && !value) {
+      if (++word == words.end()) {
+        throw Error("--{} needs a value: {}", option.name, option.value);
+      }
+      value = *word;
+    }
+    if (option.name == "options-file") {
+      for (const std::string& path : split_quoted_list(value.value_or(""))) {
+        include(options, path, depth + 1);
+      }
+    } else {
+      record(option, value.value_or(""));
+    }
+  }
+}
+
+void Arguments::include(const Options& options, const std::string& path, int depth) {
+  if (depth > limits::options_file_depth) {
+    throw Error("options files include one another in a loop, or more than {} deep",
+                limits::options_file_depth);
+  }
+  const Blob file = read_file(path);
+  about(path, [&] {
+    included_bytes_ += std::max<std::uint64_t>(file.size(), 1024);
+    if (included_bytes_ > limits::options_file_bytes) {
+      throw Error("options files are limited to {} MiB in all", limits::options_file_bytes >> 20);
+    }
+    parse(options, split_options_file(file.bytes()), depth);
+  });
+}
+
+void Arguments::record(const Option& option, std::string value) {
+  if (option.count == Option::Count::once) {
+    if (const auto earlier = this->value(option.name); earlier && *earlier != value) {
+      warn(formatted("--{} is given more than once; the last value counts", option.name));
+    }
+    std::erase_if(given_, [&](const Given& other) { return other.option.name == option.name; });
+  }
+  given_.push_back({option, std::move(value)});
+}
+
+std::optional<std::string> Arguments::value(std::string_view name) const {
+  const auto found =
+      std::ranges::find(given_, name, [](const Given& given) { return given.option.name; });
+  return found == given_.end() ? std::nullopt : std::optional(found->value);
+}
+
+std::string Arguments::required(std::string_view name) const {
+  std::string text = value(name).value_or("");
+  if (text.empty()) {
+    throw Error("--{} is required; --help lists the options", name);
+  }
+  return text;
+}
+
+Strings Arguments::values(std::string_view name) const {
+  Strings result;
+  for (const Given& given : given_) {
+    if (given.option.name == name) {
+      result.push_back(given.value);
+    }
+  }
+  return result;
+}
+
+Strings Arguments::list(std::string_view name) const {
+  Strings items = split(join(values(name), ","), ",; ");
+  if (items.empty() && has(name)) {
+    throw Error("--{} needs at least one value", name);
+  }
+  return items;
+}
+
+Strings Arguments::cmake_list(std::string_view name) const {
+  Strings items;
+  for (const std::string& list : values(name)) {
+    const std::string nul(1, '\0');
+    for (const std::string& item : split(replace_all(list, "\\;", nul), ";")) {
+      items.push_back(replace_all(item, nul, ";"));
+    }
+  }
+  return items;
+}
+
+std::string describe_options(const Options& options) {
+  std::string text;
+  for (const Option& option : with_common_options(options)) {
+    text +=
+        formatted("  --{}{}{}{}{}\n      {}\n", option.name, option.short_name.empty() ? "" : ", -",
+                  option.short_name, option.value.empty() ? "" : " ", option.value, option.help);
+  }
+  return text;
+}
+
+Strings split_options_file(std::string_view text) {
+  const std::string clean = clean_text(text);
+  if (clean.find('\0') != std::string::npos) {
+    throw Error("not an options file: it holds NUL bytes");
+  }
+  Strings words;
+  std::optional<std::string> word;
+  bool quoted = false;
+  bool escaped = false;
+  for (const char c : clean + '\n') {
+    if (is_space(c) && !quoted && !escaped) {
+      if (word) {
+        words.push_back(*std::exchange(word, std::nullopt));
+      }
+      continue;
+    }
+    std::string& current = word ? *word : word.emplace();
+    if (c == '"') {
+      quoted = quoted == escaped;  // fatbinary drops an escaped quote, too.
+    } else if (c != '\\' || escaped) {
+      current += c;
+    }
+    escaped = c == '\\' && !escaped;
+  }
+  if (word) {
+    throw Error("{}", quoted ? "a double quote is not closed" : "the file ends in a backslash");
+  }
+  return words;
+}
+
+Strings split_quoted_list(std::string_view text) {
+  Strings items(1);
+  bool quoted = false;
+  for (const char c : text) {
+    if (c == '"') {
+      quoted = !quoted;
+    } else if (c == ',' && !quoted) {
+      items.emplace_back();
+    } else {
+      items.back() += c;
+    }
+  }
+  if (quoted) {
+    throw Error("a double quote is not closed in '{}'", printable(text));
+  }
+  return items;
+}
+
+}  // namespace fatbin

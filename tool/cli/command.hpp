@@ -1,0 +1,29 @@
+#pragma once
+
+#include "cli/arguments.hpp"
+
+namespace fatbin {
+
+struct Command {
+  enum class Operands : std::uint8_t { none, one, several };
+
+  /// The words that select it; empty for the fatbinary command line.
+  std::string_view name;
+  std::string_view usage;
+  std::string_view summary;
+  Operands operands;
+  Options options;
+  /// Returns the exit status.
+  int (*run)(const Arguments&);
+  /// Does it take further options after `--`, for the program that it runs?
+  bool passes_on = false;
+};
+
+Command pack_command();
+Command embed_command();
+
+/// The stages that the CMake functions run. They are internal, and change with the package.
+std::vector<Command> step_commands();
+Command pack_step_command();
+
+}  // namespace fatbin

@@ -1,0 +1,85 @@
+#include <algorithm>
+#include <new>
+
+#include "cli/command.hpp"
+#include "support/error.hpp"
+#include "support/file.hpp"
+#include "support/platform.hpp"
+
+namespace fatbin {
+namespace {
+
+std::vector<Command> public_commands() { return {embed_command()}; }
+
+/// Removes the command's name from the front of `words`.
+Command take_command(Strings& words) {
+  const std::size_t length = words.size() > 1 && words.front() == "step" ? 2 : 1;
+  if (!words.empty() && !words.front().starts_with('-')) {
+    const std::string name = join(std::span(words).first(length), " ");
+    for (const Command& command : length == 2 ? step_commands() : public_commands()) {
+      if (command.name == name) {
+        words.erase(words.begin(), words.begin() + static_cast<std::ptrdiff_t>(length));
+        return command;
+      }
+    }
+  }
+  return pack_command();
+}
+
+std::string help_for(const Command& command) {
+  std::string text = formatted("Usage: fatbin {}{}{}\n\n{}\n\n", command.name,
+                               command.name.empty() ? "" : " ", command.usage, command.summary);
+  if (command.name.empty()) {
+    text += "Other commands, each with a --help of its own:\n";
+    for (const Command& other : public_commands()) {
+      text += formatted("  fatbin {:<8} {}\n", other.name, other.summary);
+    }
+    text += '\n';
+  }
+  return text + "Options:\n" + describe_options(command.options);
+}
+
+void check_operands(const Command& command, const Arguments& arguments) {
+  const Strings& operands = arguments.operands();
+  const std::size_t most = command.operands == Command::Operands::one ? 1 : 0;
+  if (command.operands != Command::Operands::several && operands.size() > most) {
+    throw Error("stray word '{}'; {}", printable(operands[most]),
+                operands[most].starts_with('#') ? "options files have no comments"
+                                                : "--help lists the commands and options");
+  }
+  if (!command.passes_on && !arguments.passed_on().empty()) {
+    throw Error("stray word '{}' after '--'", printable(arguments.passed_on().front()));
+  }
+  if (command.operands != Command::Operands::none && operands.empty()) {
+    throw Error("name a file: fatbin {} {}", command.name, command.usage);
+  }
+}
+
+int run(Strings words) {
+  if (words.empty()) {
+    std::fputs(help_for(pack_command()).c_str(), stderr);
+    return 1;
+  }
+  const Command command = take_command(words);
+  const Arguments arguments(command.options, words);
+  if (arguments.has("help")) {
+    write_standard_output(help_for(command));
+    return 0;
+  }
+  check_operands(command, arguments);
+  return command.run(arguments);
+}
+
+}  // namespace
+}  // namespace fatbin
+
+int main(int argc, char** argv) {
+  try {
+    return fatbin::run(fatbin::start_program(argc, argv));
+  } catch (const std::bad_alloc&) {
+    std::fputs("fatbin: error: out of memory\n", stderr);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "fatbin: error: %s\n", error.what());
+  }
+  return 1;
+}

@@ -1,0 +1,201 @@
+// NVIDIA's fatbinary command line, of every toolkit from 12.0 on.
+#include <algorithm>
+
+#include "cli/command.hpp"
+#include "cli/image_spec.hpp"
+#include "container/input.hpp"
+#include "embed/include_file.hpp"
+#include "steps/compile_options.hpp"
+#include "support/file.hpp"
+#include "support/platform.hpp"
+
+namespace fatbin {
+namespace {
+
+constexpr auto many = Option::Count::many;
+
+Options fatbinary_options() {
+  return {
+      {"create", "create", "FILE", "Write the fatbin."},
+      {"embedded-fatbin", "fatbin", "FILE", "Write the C file that nvcc's host stubs include."},
+      {"image3", "image3", "kind=elf|ptx|nvvm,sm=ARCH|auto,file=FILE",
+       "Add a cubin, PTX or LTO IR.", many},
+      {"image2", "image2", "kind=reloc|tileir,file=FILE",
+       "Add the relocatable PTX of a host object or archive, or Tile IR.", many},
+      {"image", "im", "profile=sm_N|compute_N,file=FILE", "Add a cubin or PTX, as before CUDA 13.",
+       many},
+      {"ident", "ident", "TEXT", "Name the source of the images."},
+      {"cmdline", "cmdline", "OPTIONS", "Store ptxas options with PTX, for the driver's JIT."},
+      {"cicc-cmdline", "cicc-cmdline", "OPTIONS", "Store options with LTO IR, for the linker."},
+      {"tileir-cmdline", "tileir-cmdline", "OPTIONS", "Store tileiras options with Tile IR."},
+      {"compress", "compress", "true|false", "With false, compress nothing. Default: true."},
+      {"compress-all", "compress-all", "", "Compress cubins of any size, too."},
+      {"compress-mode", "compress-mode", "default|speed|balance|size|none",
+       "LZ4 for speed; zstd, which needs a CUDA 12.4 driver, for the others."},
+      {"compress-level", "compress-level", "N", "Use zstd at this level, whatever the mode."},
+      {"concat", "concat", "", "Compress images of one kind together. Needs a recent driver."},
+      {"debug", "g", "", "Mark the images as debug code, and compress cubins."},
+      {"device-c", "c", "", "The code is relocatable: compress cubins, and embed for nvlink."},
+      {"link", "link", "", "The code is device-linked: embed for nvcc's link stub."},
+      {"no-asm", "no-asm", "", "Embed a C array, not an assembler block."},
+      {"64", "64", "", "Mark the images as 64-bit code. This is the default."},
+      {"32", "32", "", "Mark the images as 32-bit code."},
+      {"cuda", "cuda", "", "Mark the images as CUDA code."},
+      {"opencl", "opencl", "", "Mark the images as OpenCL code."},
+      {"host", "host", "linux|windows|mac", "Mark the images for this host. Default: linux."},
+      {"version", "V", "", "Print the version."},
+  };
+}
+
+struct Request {
+  PackOptions options;
+  std::vector<ImageSpec> images;
+  std::string identifier;
+  std::string ptx_options;
+  std::string ltoir_options;
+  std::string tileir_options;
+  /// In a CMake build, a doubtful fatbin is a failed build.
+  bool strict = false;
+};
+
+Request read_request(const Arguments& arguments) {
+  Request request;
+  for (const auto& [option, value] : arguments.given()) {
+    if (option.name.starts_with("image")) {
+      request.images.push_back(ImageSpec::parse(option.name, value));
+    } else {
+      request.options.set(option.short_name,
+                          option.value.empty() ? std::nullopt : std::optional<Bytes>(value));
+    }
+  }
+  // fatbinary puts the images of --image2 last.
+  std::ranges::stable_partition(request.images, [](const ImageSpec& image) {
+    return image.kind != Kind::relocatable_ptx && image.kind != Kind::tileir;
+  });
+  request.identifier = arguments.value("ident").value_or("");
+  request.ptx_options = arguments.value("cmdline").value_or("");
+  request.ltoir_options = arguments.value("cicc-cmdline").value_or("");
+  request.tileir_options = arguments.value("tileir-cmdline").value_or("");
+  return request;
+}
+
+/// Returns the warnings about this image.
+Strings add_image(Packer& packer, const ImageSpec& spec, const Blob& file, const Request& request) {
+  Strings warnings;
+  if (spec.kind == Kind::relocatable_ptx) {
+    require_content(file.bytes());
+    if (packer.add_relocatable_ptx(file) == 0) {
+      warnings.emplace_back("it holds no relocatable PTX; compile it with -dc and a compute_ code");
+    }
+    return warnings;
+  }
+  Image image = read_image(file, spec.kind, spec.arch, warnings);
+  image.identifier = request.identifier;
+  if (spec.kind == Kind::ltoir) {
+    image.options = request.ltoir_options;
+  } else {
+    image.options = spec.kind == Kind::ptx ? request.ptx_options : request.tileir_options;
+  }
+  packer.add(image);
+  return warnings;
+}
+
+Rope pack(const Request& request) {
+  Packer packer(request.options);
+  Strings files;
+  for (const ImageSpec& spec : request.images) {
+    const Blob file = read_file(files.emplace_back(spec.file));
+    for (const std::string& warning :
+         about(spec.file, [&] { return add_image(packer, spec, file, request); })) {
+      warn(formatted("{}: {}", spec.file, warning));
+    }
+  }
+  if (request.images.empty()) {
+    warn("no images were given, so the fatbin is empty; add them with --image3");
+  }
+  for (const std::string& sentence : shadowed_images(packer.entries())) {
+    if (request.strict) {
+      throw Error("{}: {}", join(files, ", "), sentence);
+    }
+    warn(sentence);
+  }
+  return packer.pack();
+}
+
+int write_outputs(const Rope& fatbin, const Arguments& arguments) {
+  OutputSet outputs;
+  if (arguments.has("create")) {
+    outputs.add(arguments.required("create")).write(fatbin);
+  }
+  if (arguments.has("embedded-fatbin")) {
+    OutputFile& file = outputs.add(arguments.required("embedded-fatbin"));
+    // MSVC has no assembler blocks.
+    const bool use_assembler = !arguments.has("no-asm") && !on_windows;
+    write_include_file(fatbin, {arguments.has("device-c"), arguments.has("link"), use_assembler},
+                       [&](Bytes text) { file.write(text); });
+  }
+  outputs.commit();
+  return 0;
+}
+
+int run(const Arguments& arguments) {
+  if (arguments.has("version")) {
+    write_standard_output("fatbin " FATBIN_VERSION ", an open replacement for fatbinary\n");
+    return 0;
+  }
+  const Rope fatbin = pack(read_request(arguments));
+  if (!arguments.has("create") && !arguments.has("embedded-fatbin")) {
+    warn("nothing was written; name an output with --create or --embedded-fatbin");
+  }
+  return write_outputs(fatbin, arguments);
+}
+
+int run_step(const Arguments& step) {
+  const CompileOptions compiled(step.cmake_list("compile-options"));
+  Strings words = {"--options-file", step.required("images")};
+  extend(words, step.cmake_list("pack-options"));
+  const Arguments arguments(fatbinary_options(), words);
+  if (!arguments.operands().empty()) {
+    throw Error("stray word '{}' in FATBIN_OPTIONS", arguments.operands().front());
+  }
+  Request request = read_request(arguments);
+  request.strict = true;
+  Strings for_jit = step.cmake_list("ptxas-options");
+  extend(for_jit, compiled.for_jit());
+  extend(for_jit, arguments.values("cmdline"));
+  request.ptx_options = join(for_jit, " ");
+  request.ltoir_options = compiled.for_lto();
+  if (compiled.debug()) {
+    request.options.set("g", std::nullopt);
+  }
+  if ((compiled.debug() || compiled.line_info()) && request.identifier.empty()) {
+    request.identifier = step.required("source-name");
+  }
+  return write_outputs(pack(request), arguments);
+}
+
+}  // namespace
+
+Command pack_command() {
+  return {"",
+          "--create=FILE --image3=kind=elf,sm=90,file=CUBIN [options]",
+          "Pack images into a fatbin. The options are those of NVIDIA's fatbinary.",
+          Command::Operands::none,
+          fatbinary_options(),
+          run};
+}
+
+Command pack_step_command() {
+  return {"step pack",
+          "[options]",
+          "Pack, with what the compile options imply for the JIT and the linker.",
+          Command::Operands::none,
+          {{"images", "", "FILE", "An options file that names the images and the outputs."},
+           {"pack-options", "", "LIST", "Further options of the fatbinary command line.", many},
+           {"compile-options", "", "LIST", "The options of the front end."},
+           {"ptxas-options", "", "LIST", "Store them for the JIT."},
+           {"source-name", "", "TEXT", "The identifier of images with line records."}},
+          run_step};
+}
+
+}  // namespace fatbin

@@ -1,0 +1,88 @@
+#include "embed/embedding.hpp"
+
+#include <algorithm>
+
+#include "container/host_file.hpp"
+#include "container/input.hpp"
+#include "container/solid.hpp"
+#include "image/cubin.hpp"
+#include "image/ptx.hpp"
+
+namespace fatbin {
+namespace {
+
+void require_relocatable(const Container& container) {
+  for (const Entry& entry : container.entries) {
+    if (entry.kind() == Kind::cubin && !CubinHeader::read(entry.decode().bytes()).relocatable) {
+      throw Error(
+          "{} is not relocatable, so a device link would drop it; "
+          "build it with RELOCATABLE or nvcc -rdc=true",
+          entry.describe());
+    }
+  }
+}
+
+void add_relocatable(Embedding& embedding, const std::vector<Container>& containers,
+                     const std::string& name) {
+  embedding.section = section::relocatable_fatbins;
+  for (const Container& container : containers) {
+    require_relocatable(container);
+    embedding.modules.push_back(
+        {formatted("_fatbin_{}_{}", name, embedding.modules.size()), embedding.data.size()});
+    const bool is_fatbin = container.stored.bytes().starts_with(container_magic);
+    embedding.data.append(is_fatbin ? Rope(container.stored) : write_container(container.entries));
+    embedding.data.pad(8);
+  }
+}
+
+void add_solid(Embedding& embedding, const std::vector<Container>& containers, CompressMode mode) {
+  if (containers.size() != 1) {
+    throw Error("a solid pack holds one fatbin, but this file has {}", containers.size());
+  }
+  embedding.symbol += "_pack";
+  embedding.section = section::solid_packs;
+  const Container& container = containers.front();
+  embedding.data = container.solid ? Rope(container.stored) : write_solid(container.entries, mode);
+}
+
+}  // namespace
+
+void EmbedOptions::validate() const {
+  if (name.empty() || is_digit(name.front()) || !std::ranges::all_of(name, is_word_character)) {
+    throw Error("the name '{}' is not a C identifier; use letters, digits and '_'", name);
+  }
+  if (relocatable && (solid || large)) {
+    throw Error("--relocatable excludes --solid and --large, since nvlink could not find the code");
+  }
+}
+
+Embedding prepare_embedding(const Blob& file, const EmbedOptions& options) {
+  if (is_host_file(file.bytes())) {
+    throw Error("this is host code; embed a fatbin, cubin or PTX file");
+  }
+  Embedding embedding;
+  embedding.symbol = options.name + "_fatbin";
+  embedding.large = options.large;
+  bool is_text = false;
+  if (options.relocatable) {
+    add_relocatable(embedding, read_any(file), options.name);
+  } else if (options.solid) {
+    add_solid(embedding, read_any(file), options.solid_mode);
+  } else if (ltoir_version(file.bytes())) {
+    embedding.data.append(file);
+  } else if (read_any(file).front().solid) {
+    throw Error("this is a solid pack, which the driver cannot load; embed it with --solid");
+  } else if (is_container(file.bytes())) {
+    embedding.section = section::fatbins;
+    embedding.data.append(file);
+  } else {
+    is_text = detect_kind(file.bytes()) == Kind::ptx;
+    embedding.data.append(is_text ? Blob(assemblable_ptx(c_string(file.bytes()))) : file);
+  }
+  embedding.size = embedding.data.size();
+  embedding.data.append(std::string(is_text ? 1 : 0, '\0'));
+  embedding.data.pad(8);
+  return embedding;
+}
+
+}  // namespace fatbin

@@ -1,0 +1,51 @@
+// What goes into a program for one file, and the forms in which it can be written.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "container/pack_options.hpp"
+#include "embed/template.hpp"
+#include "object/object.hpp"
+
+namespace fatbin {
+
+struct EmbedOptions {
+  std::string name;
+  bool relocatable = false;
+  bool large = false;
+  bool solid = false;
+  CompressMode solid_mode = CompressMode::balance;
+
+  /// Throws if the name is no identifier, or the options contradict one another.
+  void validate() const;
+};
+
+struct Embedding {
+  /// One relocatable container, as nvcc's device link knows it.
+  struct Module {
+    std::string id;
+    std::uint64_t offset;
+  };
+
+  /// The pointer to the data. The byte count is `symbol` + `_size`.
+  std::string symbol;
+  /// Padded to whole words.
+  Rope data;
+  std::uint64_t size = 0;
+  /// Empty for ordinary read-only data.
+  std::string section;
+  bool large = false;
+  std::vector<Module> modules;
+};
+
+Embedding prepare_embedding(const Blob& file, const EmbedOptions& options);
+
+Rope embedding_as_object(const Embedding& embedding, Target target);
+void write_embedding_as_source(const Embedding& embedding, const TextSink& sink);
+void write_embedding_as_llvm_ir(const Embedding& embedding, const TextSink& sink);
+
+std::string header_for(const EmbedOptions& options);
+std::string unpacker_for(const EmbedOptions& options);
+
+}  // namespace fatbin

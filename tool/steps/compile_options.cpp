@@ -1,0 +1,142 @@
+#include "steps/compile_options.hpp"
+
+#include <array>
+
+#include "support/error.hpp"
+
+namespace fatbin {
+namespace {
+
+enum class Role : std::uint8_t { flag, value, ptxas_value, refused };
+
+struct NvccOption {
+  std::string_view short_name;
+  std::string_view long_name;
+  Role role;
+};
+
+constexpr auto nvcc_options = std::to_array<NvccOption>({
+    {"-G", "--device-debug", Role::flag},
+    {"-lineinfo", "--generate-line-info", Role::flag},
+    {"-use_fast_math", "--use_fast_math", Role::flag},
+    {"-ewp", "--extensible-whole-program", Role::flag},
+    {"-w", "--disable-warnings", Role::flag},
+    {"-res-usage", "--resource-usage", Role::flag},
+    {"-dopt", "--dopt", Role::value},
+    {"-rdc", "--relocatable-device-code", Role::value},
+    {"-fmad", "--fmad", Role::value},
+    {"-ftz", "--ftz", Role::value},
+    {"-prec-div", "--prec-div", Role::value},
+    {"-prec-sqrt", "--prec-sqrt", Role::value},
+    {"-split-compile", "--split-compile", Role::value},
+    {"-device-stack-protector", "--device-stack-protector", Role::value},
+    {"-Werror", "--Werror", Role::value},
+    {"-Ofc", "--Ofast-compile", Role::value},
+    // Listed so that their values are not mistaken for options.
+    {"-Xcompiler", "--compiler-options", Role::value},
+    {"-Xcudafe", "--cudafe-options", Role::value},
+    {"-Xlinker", "--linker-options", Role::value},
+    // The checking ptxas of `nvcc -ptx` warns about a register limit.
+    {"-maxrregcount", "--maxrregcount", Role::ptxas_value},
+    {"-Xptxas", "--ptxas-options", Role::ptxas_value},
+    {"-arch", "--gpu-architecture", Role::refused},
+    {"-code", "--gpu-code", Role::refused},
+    {"-gencode", "--generate-code", Role::refused},
+});
+
+const NvccOption* find_option(std::string_view name) {
+  for (const NvccOption& option : nvcc_options) {
+    if (name == option.short_name || name == option.long_name) {
+      return &option;
+    }
+  }
+  return nullptr;
+}
+
+Strings without_shell_groups(const Strings& words) {
+  Strings result;
+  for (std::string_view word : words) {
+    extend(result, consume(word, "SHELL:") ? split(word, white_space) : Strings{std::string(word)});
+  }
+  return result;
+}
+
+}  // namespace
+
+CompileOptions::CompileOptions(const Strings& grouped_words) {
+  const Strings words = without_shell_groups(grouped_words);
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    const auto first = word;
+    const std::size_t equals = word->find('=');
+    const NvccOption* option = find_option(std::string_view(*word).substr(0, equals));
+    if (option == nullptr) {
+      front_end_.push_back(*word);
+      continue;
+    }
+    if (option->role == Role::refused) {
+      throw Error("'{}' cannot be a compile option; choose GPUs with ARCHITECTURES", *word);
+    }
+    std::string value;
+    if (equals != std::string::npos) {
+      value = word->substr(equals + 1);
+    } else if (option->role != Role::flag && word + 1 != words.end()) {
+      value = *++word;
+    }
+    if (option->role != Role::ptxas_value) {
+      front_end_.insert(front_end_.end(), first, word + 1);
+    }
+    if (option->short_name == "-Xptxas") {
+      extend(ptxas_, split(value, ", "));
+    } else if (option->short_name != "-Werror" || contains(value, "all-warnings")) {
+      values_[std::string(option->short_name)] = value;
+    }
+  }
+}
+
+std::string CompileOptions::value(const std::string& name, const std::string& usual) const {
+  return has(name) ? values_.at(name) : usual;
+}
+
+Strings CompileOptions::for_jit() const {
+  Strings options = ptxas_;
+  const auto add_if = [&](bool condition, const Strings& more) {
+    extend(options, condition ? more : Strings());
+  };
+  add_if(value("-rdc") == "true", {"--compile-only"});
+  add_if(value("-fmad") == "false", {"--fmad", "false"});
+  add_if(has("-maxrregcount"), {"-maxrregcount=" + value("-maxrregcount")});
+  add_if(has("-split-compile"), {"-split-compile=" + value("-split-compile")});
+  add_if(value("-device-stack-protector") == "true", {"--device-stack-protector=true"});
+  add_if(debug(), {"-g", "--dont-merge-basicblocks", "--return-at-end"});
+  add_if(line_info(), {"--generate-line-info"});
+  return options;
+}
+
+Strings CompileOptions::for_ptxas() const {
+  Strings options = for_jit();
+  for (const auto& [name, mirrored] : {std::pair("-ewp", "-ewp"),
+                                       {"-w", "-w"},
+                                       {"-res-usage", "-v"},
+                                       {"-Werror", "--warning-as-error"}}) {
+    if (has(name)) {
+      options.emplace_back(mirrored);
+    }
+  }
+  if (has("-Ofc")) {
+    options.push_back("--Ofast-compile=" + value("-Ofc"));
+  }
+  return options;
+}
+
+std::string CompileOptions::for_lto() const {
+  const bool fast = has("-use_fast_math");
+  const auto bit = [&](const std::string& name, bool usual) {
+    return value(name, usual ? "true" : "false") == "true" ? 1 : 0;
+  };
+  return formatted("{}{}-ftz={} -prec_div={} -prec_sqrt={} -fmad={} ",
+                   has("-maxrregcount") ? "-maxreg " + value("-maxrregcount") + " " : "",
+                   line_info() ? "-generate-line-info " : "", bit("-ftz", fast),
+                   bit("-prec-div", !fast), bit("-prec-sqrt", !fast), bit("-fmad", true));
+}
+
+}  // namespace fatbin

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "support/text.hpp"
+
+namespace fatbin {
+
+/// Options in nvcc's spelling, and what nvcc would derive from them for its later stages. This is
+/// done here, not in CMake, because generator expressions hide the options until the build.
+class CompileOptions {
+ public:
+  explicit CompileOptions(const Strings& words);
+
+  /// Without those that only ptxas acts on.
+  [[nodiscard]] const Strings& for_front_end() const { return front_end_; }
+  [[nodiscard]] Strings for_ptxas() const;
+  /// The part of for_ptxas() that changes the code, and so must reach the driver's JIT.
+  [[nodiscard]] Strings for_jit() const;
+  /// What `--cicc-cmdline` stores with LTO IR.
+  [[nodiscard]] std::string for_lto() const;
+
+  [[nodiscard]] bool debug() const { return has("-G") && value("-dopt") != "on"; }
+  [[nodiscard]] bool line_info() const { return has("-lineinfo") || (has("-G") && !debug()); }
+
+ private:
+  [[nodiscard]] bool has(const std::string& name) const { return values_.contains(name); }
+  [[nodiscard]] std::string value(const std::string& name, const std::string& usual = "") const;
+
+  Strings front_end_;
+  Strings ptxas_;
+  /// By short name.
+  std::map<std::string, std::string> values_;
+};
+
+}  // namespace fatbin
