@@ -1,0 +1,62 @@
+include_guard(GLOBAL)
+
+# Messages start with the call that they are about, which each public function puts in `call`.
+function(_fatbin_fail)
+  _fatbin_message(FATAL_ERROR "${ARGV}")
+endfunction()
+
+function(_fatbin_warn)
+  _fatbin_message(WARNING "${ARGV}")
+endfunction()
+
+function(_fatbin_message mode parts)
+  list(JOIN parts " " text)
+  message(${mode} "${call}: ${text}")
+endfunction()
+
+# Checks the result of cmake_parse_arguments(... arg ...) with the keyword lists `switches`,
+# `values` and `lists`. A mistyped keyword after a list becomes an item of it, so the lists that
+# are named here, whose items are never bare capitals, are searched too.
+function(_fatbin_check_keywords)
+  set(strays "${arg_UNPARSED_ARGUMENTS}")
+  foreach(keyword IN LISTS ARGN)
+    foreach(item IN LISTS arg_${keyword})
+      if(item MATCHES "^[A-Z][A-Z_]+$" AND NOT TARGET "${item}")
+        if(NOT EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${item}")
+          list(APPEND strays "${item}")
+        endif()
+      endif()
+    endforeach()
+  endforeach()
+  if(NOT strays STREQUAL "")
+    list(GET strays 0 stray)
+    string(JOIN ", " keywords ${lists} ${values} ${switches})
+    _fatbin_fail("unknown keyword '${stray}'. The keywords are ${keywords}.")
+  endif()
+  foreach(keyword IN LISTS arg_KEYWORDS_MISSING_VALUES)
+    if(keyword IN_LIST values)
+      _fatbin_fail("${keyword} needs a value.")
+    endif()
+  endforeach()
+  foreach(keyword IN LISTS values lists)
+    if("${arg_${keyword}}" MATCHES "[\r\n]")
+      _fatbin_fail("${keyword} holds a line break, which no build tool can pass on. Remove it.")
+    endif()
+  endforeach()
+endfunction()
+
+function(_fatbin_check_choice keyword)
+  if(DEFINED arg_${keyword} AND NOT arg_${keyword} IN_LIST ARGN)
+    list(JOIN ARGN ", " choices)
+    _fatbin_fail("'${arg_${keyword}}' is not a value for ${keyword}. Choose from ${choices}.")
+  endif()
+endfunction()
+
+# _fatbin_refuse(<reason> <keyword>...) fails if one of the keywords was given.
+function(_fatbin_refuse reason)
+  foreach(keyword IN LISTS ARGN)
+    if(arg_${keyword})
+      _fatbin_fail("${keyword} cannot be used here: ${reason}")
+    endif()
+  endforeach()
+endfunction()

@@ -1,0 +1,80 @@
+include_guard(GLOBAL)
+
+# Rules run in the folder `work` and use short relative names. NVIDIA's tools then never see odd
+# characters of the build path, nor record it in their output.
+#
+# _fatbin_add_rule(<file in work> <comment> [DEPFILE] COMMAND <word>... [DEPENDS <file>...])
+function(_fatbin_add_rule output comment)
+  cmake_parse_arguments(PARSE_ARGV 2 rule "DEPFILE" "" "COMMAND;DEPENDS")
+  set(depfile "")
+  if(rule_DEPFILE)
+    set(depfile DEPFILE "${work}/${output}.d")
+  endif()
+  add_custom_command(
+    OUTPUT "${work}/${output}"
+    COMMAND ${rule_COMMAND}
+    DEPENDS ${rule_DEPENDS} ${depfile}
+    WORKING_DIRECTORY "${work}"
+    COMMENT "${name}: ${comment}"
+    VERBATIM
+  )
+endfunction()
+
+# A rule that runs `fatbin step <step>`. It takes the keywords of _fatbin_add_rule.
+function(_fatbin_add_step step output comment)
+  cmake_parse_arguments(PARSE_ARGV 3 step "" "" "COMMAND;DEPENDS")
+  # Make would run a rule for ever whose output stays older than its input.
+  if(CMAKE_GENERATOR MATCHES "Ninja")
+    list(APPEND step_COMMAND --keep-unchanged)
+  endif()
+  _fatbin_add_rule(
+    "${output}"
+    "${comment}"
+    ${step_UNPARSED_ARGUMENTS}
+    COMMAND "${tool}" step ${step} -o "${output}" ${step_COMMAND}
+    DEPENDS "${tool}" ${step_DEPENDS}
+  )
+endfunction()
+
+# A generator expression for the list that a keyword was given. The tool takes it as one word.
+function(_fatbin_keyword_list keyword out_expression)
+  set(
+    ${out_expression}
+    "$<TARGET_GENEX_EVAL:${name}.usage,$<TARGET_PROPERTY:${name},_FATBIN_${keyword}>>"
+    PARENT_SCOPE
+  )
+endfunction()
+
+# Sets the words that give a step the lists of this fatbin: `compile_options`, `ptxas_options` and
+# `preprocessor_options`. Keywords become nvcc's spelling, from which each stage derives its own.
+function(_fatbin_option_words)
+  _fatbin_keyword_list(COMPILE_OPTIONS options)
+  foreach(
+    pair
+    IN
+    ITEMS arg_DEBUG:-G arg_LINEINFO:-lineinfo arg_FAST_MATH:--use_fast_math relocatable:-rdc=true
+  )
+    string(REGEX MATCH "^([^:]+):(.+)$" pair "${pair}")
+    if(${CMAKE_MATCH_1})
+      string(PREPEND options "${CMAKE_MATCH_2}$<SEMICOLON>")
+    endif()
+  endforeach()
+  set(compile_options "--compile-options=${options}" PARENT_SCOPE)
+
+  _fatbin_keyword_list(PTXAS_OPTIONS options)
+  set(ptxas_options "--ptxas-options=${options}" PARENT_SCOPE)
+
+  set(
+    preprocessor_options
+    "--includes=$<TARGET_PROPERTY:${name}.usage,INCLUDE_DIRECTORIES>"
+    "--definitions=$<TARGET_PROPERTY:${name}.usage,COMPILE_DEFINITIONS>"
+    --arch-list=fatbin_arch_list.h
+    PARENT_SCOPE
+  )
+endfunction()
+
+# Writes words to an options file in `work`, since hundreds of files would overflow a command line.
+function(_fatbin_write_words file_name)
+  list(JOIN ARGN "\"\n\"" text)
+  file(GENERATE OUTPUT "${work}/${file_name}" CONTENT "\"${text}\"\n")
+endfunction()

@@ -1,0 +1,32 @@
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_folder "${CMAKE_INSTALL_DATADIR}/cmake/Fatbin")
+
+install(TARGETS fatbin_tool EXPORT FatbinTargets)
+# Outside bin/, so that it shadows nothing until someone asks for it.
+install(
+  PROGRAMS "$<TARGET_FILE:fatbin_tool>"
+  DESTINATION libexec/fatbin
+  RENAME "fatbinary${CMAKE_EXECUTABLE_SUFFIX}"
+)
+
+configure_package_config_file(
+  cmake/package/FatbinConfig.cmake.in
+  FatbinConfig.cmake
+  INSTALL_DESTINATION "${package_folder}"
+  NO_SET_AND_CHECK_MACRO
+)
+# The functions link nothing that was built for this machine, so a cross build can use them.
+write_basic_package_version_file(
+  FatbinConfigVersion.cmake
+  COMPATIBILITY AnyNewerVersion
+  ARCH_INDEPENDENT
+)
+install(EXPORT FatbinTargets NAMESPACE Fatbin:: DESTINATION "${package_folder}")
+install(
+  FILES "${PROJECT_BINARY_DIR}/FatbinConfig.cmake" "${PROJECT_BINARY_DIR}/FatbinConfigVersion.cmake"
+  DESTINATION "${package_folder}"
+)
+install(DIRECTORY cmake templates DESTINATION "${package_folder}" REGEX "/cmake/package$" EXCLUDE)
+install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/fatbin")
