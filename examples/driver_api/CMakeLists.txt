@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.25)
+project(driver_api LANGUAGES CXX)
+
+find_package(Fatbin CONFIG REQUIRED)
+find_package(CUDAToolkit REQUIRED)
+
+add_fatbin(kernels SOURCES saxpy.cu ARCHITECTURES 80-real 90)
+
+add_executable(driver_api main.cpp)
+target_link_libraries(driver_api PRIVATE CUDA::cuda_driver)
+embed_fatbin(driver_api kernels)

@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.25)
+project(runtime_api LANGUAGES CXX)
+
+find_package(Fatbin CONFIG REQUIRED)
+find_package(CUDAToolkit 12.8 REQUIRED)
+
+add_fatbin(kernels SOURCES square.cu ARCHITECTURES 80-real 90)
+
+add_executable(runtime_api main.cpp)
+target_link_libraries(runtime_api PRIVATE CUDA::cudart_static)
+embed_fatbin(runtime_api kernels)

@@ -1,0 +1,116 @@
+#!/usr/bin/env bash
+# Installs what is missing on Debian or Ubuntu: system packages through apt, the rest below .deps/.
+#
+#   setup.sh demo   a compiler, CMake, the codecs, and a CUDA toolkit if there is none
+#   setup.sh test   also the tools that the tests compare with and link with
+#   setup.sh all    also the linters, emulators, cross compilers and older toolkits
+#
+# Afterwards, `source .deps/env` puts the chosen toolkit and tools on the PATH.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+level=${1:-test}
+deps=${FATBIN_DEPS:-$PWD/.deps}
+mkdir -p "$deps"
+
+as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
+
+apt_updated=
+apt_install() {
+  local missing=()
+  for package in "$@"; do
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  [ -n "$apt_updated" ] || as_root apt-get update -qq
+  apt_updated=yes
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# For packages that only some releases have. The tests that need them skip, and say so.
+apt_install_if_offered() {
+  for package in "$@"; do
+    apt_install "$package" || echo "setup: going on without $package" >&2
+  done
+}
+
+# once FOLDER COMMAND...: runs the command unless an earlier run with the same words has finished.
+once() {
+  local folder=$deps/$1
+  shift
+  [ "$(cat "$folder/.installed" 2>/dev/null)" != "$*" ] || return 0
+  echo "setup: installing $folder"
+  rm -rf "$folder"
+  "$1" "$folder" "${@:2}"
+  echo "$*" >"$folder/.installed"
+}
+
+pip() { "$deps/venv/bin/python" -m pip -q --disable-pip-version-check "$@"; }
+
+python_environment() { /usr/bin/python3 -m venv "$1"; }
+
+# Unpacks NVIDIA's wheels as a toolkit. They lack the links that CMake and nvcc look for.
+cuda_wheels() {
+  local folder=$1
+  shift
+  pip install --no-compile --target "$folder.wheels" "$@"
+  mv "$folder.wheels/nvidia/cu13" "$folder"
+  rm -rf "$folder.wheels"
+  ln -s lib "$folder/lib64"
+  for library in "$folder"/lib/*.so.*; do
+    ln -sf "$(basename "$library")" "${library%%.so.*}.so"
+  done
+  [ ! -f "$folder/include/cuda.h" ] || driver_stub "$folder"
+}
+
+# Lets programs link against the driver where none is installed. Every call reports a stub library.
+driver_stub() {
+  mkdir -p "$1/lib/stubs"
+  cc -E -P "$1/include/cuda.h" | grep -oE 'CUresult +cu[A-Za-z0-9_]+' | sort -u |
+    sed -E 's/CUresult +(.*)/int \1(void) { return 34; }/' |
+    cc -x c -shared -fPIC -Wl,-soname,libcuda.so.1 -o "$1/lib/stubs/libcuda.so" -
+}
+
+conda_packages() { micromamba create -q -y -p "$1" -c conda-forge "${@:2}"; }
+
+at_least() { [ "$(printf '%s\n' "$1" "$2" | sort -V | head -n 1)" = "$2" ]; }
+
+apt_install g++ make ninja-build cmake python3-venv libzstd-dev liblz4-dev libfmt-dev nlohmann-json3-dev
+once venv python_environment
+at_least "$(cmake --version | grep -oE '[0-9.]+' | head -n 1)" 3.25 || pip install cmake
+
+# The demo runs with any recent toolkit. The tests compare bytes with those of CUDA 13.0.
+nvcc=$(command -v nvcc || echo /usr/local/cuda/bin/nvcc)
+release=$("$nvcc" --version 2>/dev/null | grep -oP 'release \K[0-9.]+' || echo 0)
+if [ "$release" = 13.0 ] || { [ "$level" = demo ] && at_least "$release" 12.8; }; then
+  toolkit=$(dirname "$(dirname "$nvcc")")
+else
+  once cuda-13.0 cuda_wheels 'cuda-toolkit[nvcc,nvvm,crt,cccl,cudart,nvrtc,nvjitlink,curand]==13.0.2'
+  toolkit=$deps/cuda-13.0
+fi
+printf 'export FATBIN_DEPS=%q CUDAToolkit_ROOT=%q PATH=%q:$PATH\n' \
+  "$deps" "$toolkit" "$deps/venv/bin:$toolkit/bin" >"$deps/env"
+[ "$level" != demo ] || exit 0
+
+apt_install libgtest-dev git clang lld ccache
+apt_install_if_offered mold sccache clang-19 llvm-14 llvm-19
+pip install pytest==8.4.2
+once nvfatbin-13.0 cuda_wheels nvidia-nvfatbin==13.0.85
+once cuda-newest cuda_wheels \
+  'cuda-toolkit[nvcc,cccl,cudart,nvrtc,nvjitlink,nvfatbin,cuobjdump,tileiras]==13.5.0'
+[ "$level" != test ] || exit 0
+
+apt_install qemu-user g++-aarch64-linux-gnu g++-mingw-w64-x86-64-posix wine wine64 dpkg-dev
+pip install clang-format==21.1.8 clang-tidy==21.1.6 gersemi==0.29.2 ruff==0.14.0 mypy==1.18.2
+once cmake-newest python_environment
+"$deps/cmake-newest/bin/python" -m pip -q --disable-pip-version-check install cmake==4.5.1
+
+if ! command -v micromamba >/dev/null; then
+  echo "setup: the older toolkits come from conda-forge; install micromamba and run this again" >&2
+  exit 1
+fi
+for version in 12.4 12.9; do
+  once "cuda-$version" conda_packages "cuda-version=$version" cuda-nvcc-tools cuda-nvcc-impl \
+    cuda-cudart-dev cuda-driver-dev cuda-nvrtc-dev
+done
+once tileiras-13.2 conda_packages cuda-version=13.2 cuda-tileiras cuda-nvcc-tools
+once windows conda_packages --platform win-64 --no-deps zstd lz4-c
