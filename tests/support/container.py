@@ -46,7 +46,7 @@ class Entry:
 def entries(source):
     data = source if isinstance(source, bytes) else read(source)
     found = []
-    while data:
+    while data.strip(b"\0"):
         assert data[:8] == bytes.fromhex("50ed55ba01001000")
         at, end = 16, 16 + int.from_bytes(data[8:16], "little")
         while at < end:

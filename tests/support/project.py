@@ -5,10 +5,15 @@ import shutil
 import time
 from pathlib import Path
 
+from support.container import slots
 from support.samples import WHICH
-from support.tools import PREFIX, ROOT, program, run, write
+from support.tools import PREFIX, ROOT, program, read, run, write
 
 GENERATORS = ["Ninja", "Ninja Multi-Config", "Unix Makefiles"]
+
+MAIN_JOB = """add_fatbin(k SOURCES k.cu ARCHITECTURES 80-real 90)
+add_executable(app dump.c)
+embed_fatbin(app k)"""
 
 # Writes the embedded bytes to the file that its argument names.
 DUMP = """#include <stdint.h>
@@ -97,3 +102,9 @@ class Project:
 
 def count(actions, word):
     return sum(word in action for action in actions)
+
+
+def assert_main_job(project):
+    """For a project made of MAIN_JOB."""
+    assert project.dumped() == read(project.file("k.fatbin"))
+    assert slots(project.file("k.fatbin")) == ["cubin 80", "cubin 90", "ptx 90"]

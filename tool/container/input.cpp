@@ -16,6 +16,8 @@ Image read_image(const Blob& file, Kind kind, std::optional<Arch> label, Strings
   if (kind == Kind::cubin) {
     verify_cubin(file.bytes());
     own = cubin_arch(file.bytes());
+  } else if (kind == Kind::ltoir) {
+    verify_ltoir(file.bytes());
   } else if (kind == Kind::ptx) {
     if (is_cubin(file.bytes()) || is_container(file.bytes())) {
       throw Error("not PTX, but a {}", is_cubin(file.bytes()) ? "cubin" : "fatbin");

@@ -5,6 +5,7 @@
 #include "container/host_file.hpp"
 #include "image/cubin.hpp"
 #include "image/ptx.hpp"
+#include "object/elf_format.hpp"
 
 namespace fatbin {
 namespace {
@@ -21,15 +22,15 @@ void set_version(EntryHeader& header, Version version) {
 
 Entry make_cubin_entry(EntryHeader header, const Image& image, bool is_64_bit) {
   const Bytes bytes = image.content.bytes();
+  if ((bytes.size() > 4 && bytes[4] == elf::class_64) != is_64_bit) {
+    throw ImageError(Cause::wrong_class,
+                     is_64_bit ? "the cubin needs --32" : "the cubin needs --64");
+  }
   CubinHeader cubin{};
   try {
     cubin = CubinHeader::read(bytes);
   } catch (const Error& error) {
-    throw ImageError(Cause::wrong_class, error.what());
-  }
-  if (cubin.is_64_bit != is_64_bit) {
-    throw ImageError(Cause::wrong_class,
-                     formatted("the cubin needs {}", cubin.is_64_bit ? "--64" : "--32"));
+    throw ImageError(Cause::wrong_arch, error.what());
   }
   if (cubin.sm != image.arch.sm) {
     throw ImageError(Cause::wrong_arch, formatted("the cubin is for sm_{}, but is labelled {}",
@@ -65,11 +66,11 @@ Entry make_entry(const Image& image, const PackOptions& options) {
     set_version(header, *version);
     payload = Blob(compact_ptx(bytes) + '\0');
   } else if (image.kind == Kind::ltoir) {
-    const auto version = ltoir_version(bytes);
-    if (!version) {
-      throw Error("not LTO IR: it does not start with the header that nvcc and NVRTC write");
+    // NVIDIA's packer looks at LTO IR only when it compresses it.
+    if (options.compression(image.kind, bytes.size()).codec != Codec::none) {
+      verify_ltoir(bytes);
     }
-    set_version(header, *version);
+    set_version(header, {load<std::uint8_t>(bytes, 4), load<std::uint8_t>(bytes, 5)});
   } else {
     const auto version = tileir_version(bytes);
     if (!version) {
@@ -87,8 +88,7 @@ std::size_t Packer::add_relocatable_ptx(const Blob& host_file) {
   if (!is_host_file(host_file.bytes())) {
     throw Error("not a host object or archive");
   }
-  std::vector<Entry> added;
-  auto slots = relocatable_slots_;
+  auto relocatable = relocatable_;
   for (const Container& container : read_host_file(host_file)) {
     for (const Entry& entry : container.entries) {
       if (!container.in_relocatable_section || entry.kind() != Kind::ptx) {
@@ -100,30 +100,29 @@ std::size_t Packer::add_relocatable_ptx(const Blob& host_file) {
                          ? container.module_id
                          : "unnamed library:" + container.archive_member;
       }
-      if (!slots.emplace(identifier, entry.arch()).second) {
+      EntryHeader header = entry.header();
+      header.kind = Kind::relocatable_ptx;
+      const Entry copy(header, identifier, entry.options().value_or(""), entry.stored_payload());
+      if (!relocatable.emplace(std::pair(identifier, header.sm), copy).second) {
         throw ImageError(Cause::identifier_reused,
                          formatted("{} of '{}' is already in the fatbin", entry.describe(),
                                    printable(identifier)));
       }
-      EntryHeader header = entry.header();
-      header.kind = Kind::relocatable_ptx;
-      added.emplace_back(header, identifier, entry.options().value_or(""), entry.stored_payload());
     }
   }
-  relocatable_slots_ = std::move(slots);
-  entries_.insert(entries_.end(), added.begin(), added.end());
-  return added.size();
+  relocatable_.swap(relocatable);
+  return relocatable_.size() - relocatable.size();
 }
 
 Rope Packer::pack() const {
   std::vector<Entry> entries =
       options_.concatenates() ? form_groups(entries_, options_.flags()) : entries_;
   transform_entries(entries, [&](const Entry& entry) {
-    if (entry.kind() == Kind::relocatable_ptx) {
-      return entry;
-    }
     return entry.recompressed(options_.compression(entry.kind(), entry.stored_payload().size()));
   });
+  for (const auto& [slot, entry] : relocatable_) {
+    entries.push_back(entry);
+  }
   return write_container(entries);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <set>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -43,13 +43,15 @@ class Packer {
   /// Adds the relocatable PTX of a host object or archive, and returns the number of images.
   std::size_t add_relocatable_ptx(const Blob& host_file);
 
+  /// Without relocatable PTX.
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
   [[nodiscard]] Rope pack() const;
 
  private:
   PackOptions options_;
   std::vector<Entry> entries_;
-  std::set<std::pair<std::string, Arch>> relocatable_slots_;
+  /// By identifier and architecture. These come last, with the newest architecture first.
+  std::map<std::pair<std::string, std::uint32_t>, Entry, std::greater<>> relocatable_;
 };
 
 }  // namespace fatbin

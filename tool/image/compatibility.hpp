@@ -23,5 +23,7 @@ GpuRange gpus_for(Kind kind, Arch arch);
 Version oldest_driver_for(Kind kind, Version code_version, std::uint32_t sm);
 
 inline constexpr Version first_driver_with_zstd = {12, 4};
+/// The release that brought `--concat`.
+inline constexpr Version first_driver_with_groups = {13, 4};
 
 }  // namespace fatbin

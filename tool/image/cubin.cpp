@@ -34,8 +34,7 @@ bool is_cubin(Bytes file) {
 CubinHeader CubinHeader::read(Bytes cubin) {
   const elf::FileHeader header = ElfFile::read_header(cubin);
   const bool new_flags = has_new_flags(header);
-  return {.is_64_bit = header.file_class == elf::class_64,
-          .relocatable = header.type == elf::type_relocatable,
+  return {.relocatable = header.type == elf::type_relocatable,
           .version = {header.ident_version, header.abi_version},
           .sm = (new_flags ? header.flags >> 8 : header.flags) & 0xff,
           .exports_compatibility = (header.flags & (new_flags ? 0x2 : 0x4000)) != 0};

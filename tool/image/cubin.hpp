@@ -10,7 +10,6 @@ bool is_cubin(Bytes file);
 
 /// What the ELF header of a cubin says.
 struct CubinHeader {
-  bool is_64_bit;
   bool relocatable;
   Version version;
   std::uint32_t sm;

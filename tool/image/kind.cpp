@@ -52,7 +52,7 @@ std::optional<Kind> detect_kind(Bytes file) {
   if (is_cubin(file)) {
     return Kind::cubin;
   }
-  if (ltoir_version(file)) {
+  if (is_ltoir(file)) {
     return Kind::ltoir;
   }
   if (tileir_version(file)) {
@@ -75,11 +75,12 @@ void require_content(Bytes file) {
   }
 }
 
-std::optional<Version> ltoir_version(Bytes file) {
-  if (file.size() < 24 || !file.starts_with("\xed\x43\x4e\x7f")) {
-    return std::nullopt;
+bool is_ltoir(Bytes file) { return file.size() >= 24 && file.starts_with("\xed\x43\x4e\x7f"); }
+
+void verify_ltoir(Bytes file) {
+  if (!is_ltoir(file)) {
+    throw Error("not LTO IR: it does not start with the header that nvcc and NVRTC write");
   }
-  return Version{load<std::uint8_t>(file, 4), load<std::uint8_t>(file, 5)};
 }
 
 std::optional<Version> tileir_version(Bytes file) {

@@ -32,8 +32,9 @@ std::optional<Kind> detect_kind(Bytes file);
 /// Refuses an empty file, and the text that a checkout without Git LFS has in place of a file.
 void require_content(Bytes file);
 
-/// These give nothing unless the data starts with a header of that format.
-std::optional<Version> ltoir_version(Bytes file);
+bool is_ltoir(Bytes file);
+void verify_ltoir(Bytes file);
+/// Nothing unless the data starts with the header of Tile IR bytecode.
 std::optional<Version> tileir_version(Bytes file);
 
 }  // namespace fatbin

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstdlib>
 #include <exception>
 #include <numeric>
 #include <system_error>
@@ -18,8 +17,8 @@ namespace {
 constexpr std::uint64_t bytes_worth_a_thread = std::uint64_t{64} << 10;
 
 std::size_t thread_limit() {
-  const char* setting = std::getenv("FATBIN_THREADS");
-  if (setting == nullptr || *setting == '\0') {
+  const std::string setting = environment("FATBIN_THREADS");
+  if (setting.empty()) {
     return core_count();
   }
   const std::uint32_t count = parse_number(setting).value_or(0);

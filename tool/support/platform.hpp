@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdlib>
 #include <filesystem>
 #include <string>
 
@@ -35,13 +36,17 @@ std::FILE* open_file(const std::string& path, const char* mode);
 /// Tells the file system how long the file will be, where that makes writing faster.
 void reserve_file(std::FILE* file, std::uint64_t size);
 
-/// Runs `command` without a shell, and returns its exit status. With `log`, stdout and stderr go
-/// to that file. Throws std::system_error if it cannot start.
-int spawn(const Strings& command, std::FILE* log = nullptr);
+/// Runs `command` without a shell, and returns its exit status. Throws std::system_error.
+int spawn(const Strings& command);
 unsigned process_id();
 /// The cores that this process may use.
 unsigned core_count();
 
+/// Empty if the variable is not set.
+inline std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
 /// An empty `value` removes the variable.
 void set_environment(const char* name, const std::string& value);
 

@@ -50,23 +50,15 @@ void reserve_file([[maybe_unused]] std::FILE* file, [[maybe_unused]] std::uint64
 #endif
 }
 
-int spawn(const Strings& command, std::FILE* log) {
+int spawn(const Strings& command) {
   std::vector<char*> argv;
   for (const std::string& word : command) {
     argv.push_back(const_cast<char*>(word.c_str()));
   }
   argv.push_back(nullptr);
 
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  if (log != nullptr) {
-    posix_spawn_file_actions_adddup2(&actions, fileno(log), STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, fileno(log), STDERR_FILENO);
-  }
   pid_t child = 0;
-  const int failure =
-      posix_spawnp(&child, command.front().c_str(), &actions, nullptr, argv.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
+  const int failure = posix_spawnp(&child, argv.front(), nullptr, nullptr, argv.data(), environ);
   if (failure != 0) {
     throw std::system_error(failure, std::generic_category());
   }

@@ -1,0 +1,42 @@
+#include "container/selection.hpp"
+
+#include <algorithm>
+
+#include "image/compatibility.hpp"
+
+namespace fatbin {
+namespace {
+
+template <typename Fits>
+std::vector<const Entry*> best_first(std::span<const Entry> entries, const Fits& fits) {
+  std::vector<const Entry*> found;
+  for (const Entry& entry : entries) {
+    if (fits(entry)) {
+      found.push_back(&entry);
+    }
+  }
+  std::ranges::stable_sort(found, std::greater(), [](const Entry* entry) {
+    return std::tuple(entry->kind() == Kind::cubin, entry->kind() == Kind::ptx, entry->arch());
+  });
+  return found;
+}
+
+}  // namespace
+
+std::vector<const Entry*> images_for_gpu(std::span<const Entry> entries, std::uint32_t sm) {
+  return best_first(entries, [&](const Entry& entry) {
+    return gpus_for(entry.kind(), entry.arch()).contains(sm);
+  });
+}
+
+const Entry* image_for_link(std::span<const Entry> entries, Arch arch, bool lto) {
+  const auto found = best_first(entries, [&](const Entry& entry) {
+    const Kind kind = entry.kind();
+    const bool wanted = lto ? kind == Kind::ltoir : kind == Kind::cubin || kind == Kind::ptx;
+    return wanted && entry.arch().suffix <= arch.suffix &&
+           gpus_for(lto ? Kind::ptx : kind, entry.arch()).contains(arch.sm);
+  });
+  return found.empty() ? nullptr : found.front();
+}
+
+}  // namespace fatbin

@@ -1,0 +1,118 @@
+#define WIN32_LEAN_AND_MEAN
+#ifndef NOMINMAX
+#define NOMINMAX
+#endif
+#include <windows.h>
+
+#include <fcntl.h>
+#include <io.h>
+#include <process.h>
+#include <shellapi.h>
+
+#include <cerrno>
+#include <system_error>
+#include <thread>
+
+#include "support/platform.hpp"
+
+namespace fatbin {
+namespace {
+
+std::wstring widen(std::string_view text) { return to_path(text).wstring(); }
+
+/// Windows hands a program one string, which the C runtime splits by these rules.
+std::wstring quote(const std::string& word) {
+  std::string text = "\"";
+  std::size_t backslashes = 0;
+  for (const char c : word) {
+    if (c == '"') {
+      text.append(backslashes + 1, '\\');
+    }
+    backslashes = c == '\\' ? backslashes + 1 : 0;
+    text += c;
+  }
+  return widen(text.append(backslashes, '\\') + '"');
+}
+
+}  // namespace
+
+Strings start_program(int /*argc*/, char** /*argv*/) {
+  _setmode(_fileno(stdout), _O_BINARY);
+  int count = 0;
+  wchar_t** words = CommandLineToArgvW(GetCommandLineW(), &count);
+  Strings arguments;
+  for (int index = 1; index < count; ++index) {
+    const std::u8string word = std::filesystem::path(words[index]).u8string();
+    arguments.emplace_back(word.begin(), word.end());
+  }
+  LocalFree(words);
+  return arguments;
+}
+
+Blob map_file(const std::string& path, std::uint64_t size) {
+  // Windows cannot replace a file that is mapped, and an output may be its own input. Reading all
+  // would make listing a large library slow, so only files of that size are mapped.
+  constexpr std::uint64_t smallest_mapped = std::uint64_t{64} << 20;
+  const std::shared_ptr<std::FILE> file(open_file(path, "rb"), std::fclose);
+  if (size < smallest_mapped) {
+    std::string content(size, '\0');
+    content.resize(std::fread(content.data(), 1, size, file.get()));
+    return Blob(std::move(content));
+  }
+  const auto handle = reinterpret_cast<HANDLE>(_get_osfhandle(_fileno(file.get())));
+  const HANDLE mapping = CreateFileMappingW(handle, nullptr, PAGE_READONLY, 0, 0, nullptr);
+  void* data = mapping == nullptr ? nullptr : MapViewOfFile(mapping, FILE_MAP_READ, 0, 0, 0);
+  const auto cause = static_cast<int>(GetLastError());
+  CloseHandle(mapping);
+  if (data == nullptr) {
+    throw std::system_error(cause, std::system_category());
+  }
+  return {Bytes(static_cast<const char*>(data), size),
+          std::shared_ptr<void>(data, UnmapViewOfFile)};
+}
+
+std::FILE* open_file(const std::string& path, const char* mode) {
+  std::FILE* file = _wfopen(widen(path).c_str(), widen(mode).c_str());
+  if (file == nullptr) {
+    throw std::system_error(errno, std::generic_category());
+  }
+  return file;
+}
+
+void reserve_file(std::FILE* /*file*/, std::uint64_t /*size*/) {}
+
+int spawn(const Strings& command) {
+  std::vector<std::wstring> words;
+  for (const std::string& word : command) {
+    words.push_back(quote(word));
+  }
+  std::vector<const wchar_t*> argv;
+  for (const std::wstring& word : words) {
+    argv.push_back(word.c_str());
+  }
+  argv.push_back(nullptr);
+  errno = 0;
+  const std::intptr_t status = _wspawnvp(_P_WAIT, widen(command.front()).c_str(), argv.data());
+  if (status == -1 && errno != 0) {
+    throw std::system_error(errno, std::generic_category());
+  }
+  return static_cast<int>(status);
+}
+
+unsigned process_id() { return GetCurrentProcessId(); }
+
+unsigned core_count() { return std::thread::hardware_concurrency(); }
+
+void set_environment(const char* name, const std::string& value) {
+  _wputenv_s(widen(name).c_str(), widen(value).c_str());
+}
+
+void* load_library(const std::string& name) {
+  return LoadLibraryW(to_path(name).make_preferred().c_str());
+}
+
+void* find_symbol(void* library, const char* name) {
+  return reinterpret_cast<void*>(GetProcAddress(static_cast<HMODULE>(library), name));
+}
+
+}  // namespace fatbin
