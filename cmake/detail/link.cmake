@@ -84,7 +84,7 @@ endfunction()
 function(_fatbin_link_words out_words out_files)
   _fatbin_toolkit_program(nvlink nvlink)
   _fatbin_keyword_list(NVLINK_OPTIONS options)
-  set(words "--program=${nvlink}" "--nvlink-options=${options}")
+  set(words "--program=${nvlink}" "--options=${options}")
   set(files "${nvlink}")
   if(arg_LTO)
     _fatbin_nvvm_folder(folder)
@@ -126,17 +126,21 @@ endfunction()
 
 # Compiles every source as relocatable, links per architecture and packs the results.
 function(_fatbin_add_linked_module libraries output)
-  if(virtual AND NOT arg_LTO)
+  if(virtual AND (device_runtime OR NOT arg_LTO))
     list(JOIN virtual ", " asked)
-    set(
-      text
-      "nvlink gives only machine code, so the PTX for ${asked} is not in this fatbin and newer GPUs"
-      "cannot run it. Add LTO to keep the PTX, or NO_PTX to accept this."
-    )
-    if(NOT real)
-      _fatbin_fail("no image is left. Device linking without LTO gives no PTX. Add LTO, or cubins.")
+    set(cause "nvlink gives only machine code")
+    set(choice "Add LTO to keep the PTX, or NO_PTX to accept this.")
+    if(device_runtime)
+      set(cause "the driver cannot link PTX with CUDA::cudadevrt")
+      set(choice "Name every GPU in ARCHITECTURES, and add NO_PTX.")
     endif()
-    _fatbin_warn(${text})
+    if(NOT real)
+      _fatbin_fail("no image is left, since ${cause}. ${choice}")
+    endif()
+    _fatbin_warn(
+      "${cause}, so the PTX for ${asked} is not in this fatbin, and newer GPUs cannot run it."
+      "${choice}"
+    )
     set(virtual "")
     set(architectures "${real}")
   endif()
@@ -149,8 +153,10 @@ function(_fatbin_add_linked_module libraries output)
   endforeach()
 
   # A device library leaves the libraries that it uses to the final link, which takes each once.
+  # The result of that link is no longer relocatable.
   set(library_files "")
   if(NOT arg_RELOCATABLE)
+    string(REPLACE "-rdc=true$<SEMICOLON>" "" compile_options "${compile_options}")
     foreach(library IN LISTS libraries)
       _fatbin_file_of(${library} file)
       list(APPEND library_files "${file}")

@@ -1,0 +1,3 @@
+#include "maths.cuh"
+
+extern "C" __global__ void answer(int* out) { *out = polynomial(6); }

@@ -1,0 +1,7 @@
+add_fatbin(
+  maths
+  SOURCES maths.cu
+  RELOCATABLE
+  INCLUDE_DIRECTORIES include
+  COMPILE_DEFINITIONS OFFSET=6
+)

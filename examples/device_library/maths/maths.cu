@@ -1,0 +1,3 @@
+#include "maths.cuh"
+
+__device__ int polynomial(int x) { return x * x + OFFSET; }

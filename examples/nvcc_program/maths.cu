@@ -1,0 +1,1 @@
+__device__ int polynomial(int x) { return x * x + 6; }

@@ -1,0 +1,1 @@
+__device__ int operation(int x) { return FACTOR * x; }
