@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.25)
+project(nvrtc LANGUAGES CXX)
+
+find_package(Fatbin CONFIG REQUIRED)
+find_package(CUDAToolkit 12.8 REQUIRED)
+
+add_fatbin(kernels SOURCES answer.cu COMPILER nvrtc ARCHITECTURES 80-real 90)
+
+add_executable(nvrtc main.cpp)
+target_link_libraries(nvrtc PRIVATE CUDA::cudart_static)
+embed_fatbin(nvrtc kernels)
+
+enable_testing()
+add_fatbin_test(kernels)
+add_fatbin_gpu_test(NAME nvrtc COMMAND nvrtc)

@@ -1,0 +1,17 @@
+// NVRTC cannot list the headers that it read. These are two ways to find them.
+#pragma once
+
+#include <string>
+
+#include "support/text.hpp"
+
+namespace fatbin {
+
+/// The headers named in the output of `--fdevice-time-trace`, which NVRTC has from 12.9 on.
+Strings headers_in_trace(std::string_view json);
+
+/// Follows the `#include` lines of `source` without regard to conditions, so it finds too many
+/// rather than too few. It cannot follow a name that a macro supplies.
+Strings scan_headers(const std::string& source, const Strings& folders);
+
+}  // namespace fatbin

@@ -1,0 +1,114 @@
+#include "steps/tileiras.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "image/kind.hpp"
+#include "object/elf_reader.hpp"
+#include "support/error.hpp"
+#include "support/platform.hpp"
+
+namespace fatbin {
+namespace {
+
+/// By long name. A later value replaces an earlier one, where tileiras would refuse the repeat.
+using TileOptions = std::map<std::string, std::string>;
+
+TileOptions read_options(const TileirasStep& step) {
+  TileOptions options;
+  std::string name;
+  for (std::string word : step.options) {
+    if (!word.starts_with('-')) {
+      options[name] = word;
+      continue;
+    }
+    if (word.starts_with("-O")) {
+      word = "--opt-level=" + word.substr(word.starts_with("-O=") ? 3 : 2);
+    }
+    const std::size_t equals = word.find('=');
+    name = word == "-g" ? "--device-debug" : word.substr(0, equals);
+    if (name == "--gpu-name" || name == "--arch" || name == "-o" || name == "--output-file") {
+      throw Error("{} cannot be among TILEIRAS_OPTIONS; use ARCHITECTURES and OUTPUT", name);
+    }
+    options[name] = equals == std::string::npos ? "" : word.substr(equals + 1);
+  }
+  for (const auto& [given, value] : options) {
+    if (std::ranges::count(step.known_options, given) == 0) {
+      throw Error("{} has no option '{}', only {}", step.program, given.empty() ? value : given,
+                  join(step.known_options, ", "));
+    }
+  }
+  if (options.contains("--device-debug") &&
+      options.emplace("--opt-level", "0").first->second != "0") {
+    throw Error("tileiras makes debug code only at -O0; drop the level, or use LINEINFO");
+  }
+  return options;
+}
+
+void name_remarks_file(TileOptions& options, const TileirasStep& step) {
+  const std::string option = "--remarks-output-file";
+  const auto format = options.find("--remark-format");
+  if (options.contains(option) || (format != options.end() && format->second == "yaml")) {
+    std::filesystem::path file = to_path(step.remarks_file);
+    if (options.contains(option)) {
+      file = file.parent_path() / to_path(options[option]);
+    }
+    options[option] = from_path(
+        file.replace_extension(formatted("sm_{}{}", step.sm, from_path(file.extension()))));
+  }
+}
+
+void check_bytecode(Bytes file, const TileirasStep& step) {
+  require_content(file);
+  const auto version = tileir_version(file);
+  if (!version) {
+    throw Error("not Tile IR bytecode; tileiras does not read the text form");
+  }
+  std::string_view newest = step.newest_bytecode;
+  if (version > Version::consume(newest)) {
+    throw Error("it is bytecode {0}, but {1} reads only up to {2}; install tileiras {0} or newer",
+                version->name(), step.program, step.newest_bytecode);
+  }
+}
+
+/// Without records, tileiras writes either no DWARF line table or one that is only a header.
+bool has_line_records(Bytes cubin) {
+  const Bytes table = ElfFile(cubin).section(".debug_line");
+  return table.size() > 10 && table.size() - 10 > load<std::uint32_t>(table, 6);
+}
+
+}  // namespace
+
+void TileirasStep::run() const {
+  TileOptions chosen = read_options(*this);
+  name_remarks_file(chosen, *this);
+  const TemporaryPath cubin = output.scratch();
+  Strings command = {program, formatted("--gpu-name=sm_{}", sm), source, "-o", cubin.path()};
+  for (const auto& [name, value] : chosen) {
+    command.push_back(value.empty() ? name : formatted("{}={}", name, value));
+  }
+  // tileiras takes ptxas and libnvvm from these before its own, and fails with older ones.
+  for (const char* variable : {"CUDA_ROOT", "CUDA_HOME", "CUDA_PATH"}) {
+    set_environment(variable, "");
+  }
+
+  const Blob file = read_file(source);
+  about(source, [&] {
+    check_bytecode(file.bytes(), *this);
+    if (const int status = status_of(command); status != 0) {
+      throw Error(
+          "'{}' failed with status {}. If it gave no reason: the file may be cut short, an "
+          "option's "
+          "value may be wrong, or the ptxas and libnvvm of its release are not installed beside it",
+          join(command, " "), status);
+    }
+    const Blob result = read_file(cubin.path());
+    if ((chosen.contains("--device-debug") || chosen.contains("--lineinfo")) &&
+        !has_line_records(result.bytes())) {
+      throw Error("DEBUG and LINEINFO need line records in the bytecode, and it has none");
+    }
+    output.commit(result);
+  });
+}
+
+}  // namespace fatbin
