@@ -38,6 +38,8 @@ function(fatbin_configure_target target)
       ${target}
       PRIVATE -Wall -Wextra -Wpedantic -Wconversion -Wshadow
     )
+    # GCC 12 finds overlaps in std::string's own operator+ (its bug 105651).
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
   endif()
 endfunction()
 
@@ -78,31 +80,60 @@ add_library(
   cli/arguments.cpp
   cli/embed_command.cpp
   cli/image_spec.cpp
+  cli/inspect_commands.cpp
+  cli/nvrtc_command.cpp
   cli/pack_command.cpp
   cli/step_commands.cpp
+  container/selection.cpp
+  cuda/driver.cpp
+  cuda/headers.cpp
+  cuda/nvrtc.cpp
+  cuda/nvrtc_options.cpp
   embed/as_object.cpp
   embed/as_text.cpp
   embed/embedding.cpp
   embed/include_file.cpp
   embed/template.cpp
+  inspect/coverage.cpp
+  inspect/kernels.cpp
+  inspect/list.cpp
+  inspect/load.cpp
+  inspect/rewrite.cpp
+  inspect/verify.cpp
   object/coff_writer.cpp
   object/elf_writer.cpp
   object/target.cpp
   steps/compile_options.cpp
+  steps/gpu_test.cpp
+  steps/llvm.cpp
   steps/nvcc.cpp
+  steps/nvlink.cpp
+  steps/nvrtc.cpp
   steps/ptxas.cpp
   steps/step.cpp
+  steps/tileiras.cpp
   "${CMAKE_CURRENT_BINARY_DIR}/templates.cpp"
 )
 fatbin_configure_target(fatbin_internal)
-target_link_libraries(fatbin_internal PUBLIC fatbin_core PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(fatbin_internal PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(fatbin_tool cli/main.cpp)
 add_executable(Fatbin::fatbin ALIAS fatbin_tool)
 fatbin_configure_target(fatbin_tool)
 target_link_libraries(fatbin_tool PRIVATE fatbin_internal)
 set_target_properties(fatbin_tool PROPERTIES OUTPUT_NAME fatbin EXPORT_NAME fatbin)
+
+# Loading shared libraries takes longer than packing a small kernel.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  # Loading the shared C++ library takes longer than packing a small kernel.
   target_link_options(fatbin_tool PRIVATE -static-libstdc++ -static-libgcc)
 endif()
+foreach(codec IN ITEMS ZSTD LZ4)
+  cmake_path(REPLACE_EXTENSION FATBIN_${codec}_LIBRARY .a OUTPUT_VARIABLE archive)
+  if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF" AND EXISTS "${archive}")
+    target_link_libraries(fatbin_internal PUBLIC "${archive}")
+    target_link_options(fatbin_tool PRIVATE LINKER:--as-needed)
+  endif()
+endforeach()
+target_link_libraries(fatbin_internal PUBLIC fatbin_core)
+
+add_subdirectory(nvfatbin)

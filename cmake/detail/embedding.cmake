@@ -1,6 +1,7 @@
 include_guard(GLOBAL)
 
 include("${CMAKE_CURRENT_LIST_DIR}/codecs.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/llvm.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/paths.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/tool.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/usage.cmake")

@@ -3,7 +3,9 @@ include(GNUInstallDirs)
 
 set(package_folder "${CMAKE_INSTALL_DATADIR}/cmake/Fatbin")
 
-install(TARGETS fatbin_tool EXPORT FatbinTargets)
+install(TARGETS fatbin_tool fatbin_nvfatbin fatbin_nvfatbin_static EXPORT FatbinTargets)
+install(FILES tool/nvfatbin/include/nvFatbin.h DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/fatbin")
+install(PROGRAMS scripts/wrap-toolkit DESTINATION libexec/fatbin)
 # Outside bin/, so that it shadows nothing until someone asks for it.
 install(
   PROGRAMS "$<TARGET_FILE:fatbin_tool>"
@@ -30,3 +32,15 @@ install(
 )
 install(DIRECTORY cmake templates DESTINATION "${package_folder}" REGEX "/cmake/package$" EXCLUDE)
 install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/fatbin")
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_PACKAGE_NAME fatbin)
+set(CPACK_PACKAGE_CONTACT "The Fatbin authors")
+set(CPACK_RESOURCE_FILE_LICENSE "${PROJECT_SOURCE_DIR}/LICENSE")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "cmake (>= 3.25)")
+set(CPACK_SOURCE_IGNORE_FILES "/\\.git/" "/\\.deps/" "/build[^/]*/")
+set(CPACK_VERBATIM_VARIABLES ON)
+include(CPack)

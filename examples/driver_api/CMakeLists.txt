@@ -9,3 +9,7 @@ add_fatbin(kernels SOURCES saxpy.cu ARCHITECTURES 80-real 90)
 add_executable(driver_api main.cpp)
 target_link_libraries(driver_api PRIVATE CUDA::cuda_driver)
 embed_fatbin(driver_api kernels)
+
+enable_testing()
+add_fatbin_test(kernels)
+add_fatbin_gpu_test(NAME driver_api COMMAND driver_api)

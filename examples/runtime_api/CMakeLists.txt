@@ -9,3 +9,7 @@ add_fatbin(kernels SOURCES square.cu ARCHITECTURES 80-real 90)
 add_executable(runtime_api main.cpp)
 target_link_libraries(runtime_api PRIVATE CUDA::cudart_static)
 embed_fatbin(runtime_api kernels)
+
+enable_testing()
+add_fatbin_test(kernels)
+add_fatbin_gpu_test(NAME runtime_api COMMAND runtime_api)

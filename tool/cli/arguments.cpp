@@ -157,26 +157,34 @@ Strings split_options_file(std::string_view text) {
   if (clean.find('\0') != std::string::npos) {
     throw Error("not an options file: it holds NUL bytes");
   }
+  // Like fatbinary, this drops escaped quotes, and escaped blanks at either end of a word.
   Strings words;
-  std::optional<std::string> word;
+  std::string blanks;
+  bool in_word = false;
   bool quoted = false;
   bool escaped = false;
-  for (const char c : clean + '\n') {
-    if (is_space(c) && !quoted && !escaped) {
-      if (word) {
-        words.push_back(*std::exchange(word, std::nullopt));
-      }
+  for (const char c : clean) {
+    if (c == '\\' && !escaped) {
+      escaped = true;
       continue;
     }
-    std::string& current = word ? *word : word.emplace();
-    if (c == '"') {
-      quoted = quoted == escaped;  // fatbinary drops an escaped quote, too.
-    } else if (c != '\\' || escaped) {
-      current += c;
+    if (is_space(c) && !quoted) {
+      in_word = in_word && escaped;
+      blanks = in_word ? blanks + c : "";
+    } else {
+      if (!std::exchange(in_word, true)) {
+        words.emplace_back();
+      }
+      words.back() += std::exchange(blanks, "");
+      if (c == '"') {
+        quoted = quoted == escaped;
+      } else {
+        words.back() += c;
+      }
     }
-    escaped = c == '\\' && !escaped;
+    escaped = false;
   }
-  if (word) {
+  if (quoted || escaped) {
     throw Error("{}", quoted ? "a double quote is not closed" : "the file ends in a backslash");
   }
   return words;

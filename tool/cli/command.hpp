@@ -21,6 +21,11 @@ struct Command {
 
 Command pack_command();
 Command embed_command();
+Command list_command();
+Command extract_command();
+Command repack_command();
+Command check_command();
+Command nvrtc_command();
 
 /// The stages that the CMake functions run. They are internal, and change with the package.
 std::vector<Command> step_commands();

@@ -9,7 +9,10 @@
 namespace fatbin {
 namespace {
 
-std::vector<Command> public_commands() { return {embed_command()}; }
+std::vector<Command> public_commands() {
+  return {embed_command(),  list_command(),  extract_command(),
+          repack_command(), check_command(), nvrtc_command()};
+}
 
 /// Removes the command's name from the front of `words`.
 Command take_command(Strings& words) {
@@ -77,9 +80,9 @@ int main(int argc, char** argv) {
   try {
     return fatbin::run(fatbin::start_program(argc, argv));
   } catch (const std::bad_alloc&) {
-    std::fputs("fatbin: error: out of memory\n", stderr);
+    fatbin::report_error("out of memory");
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "fatbin: error: %s\n", error.what());
+    fatbin::report_error(error.what());
   }
   return 1;
 }

@@ -69,7 +69,7 @@ Request read_request(const Arguments& arguments) {
     }
   }
   // fatbinary puts the images of --image2 last.
-  std::ranges::stable_partition(request.images, [](const ImageSpec& image) {
+  std::stable_partition(request.images.begin(), request.images.end(), [](const ImageSpec& image) {
     return image.kind != Kind::relocatable_ptx && image.kind != Kind::tileir;
   });
   request.identifier = arguments.value("ident").value_or("");
@@ -107,11 +107,11 @@ Rope pack(const Request& request) {
     const Blob file = read_file(files.emplace_back(spec.file));
     for (const std::string& warning :
          about(spec.file, [&] { return add_image(packer, spec, file, request); })) {
-      warn(formatted("{}: {}", spec.file, warning));
+      // A build labels PTX with the architecture that it stands in for, which may have a suffix.
+      if (!request.strict || spec.kind != Kind::ptx) {
+        warn(formatted("{}: {}", spec.file, warning));
+      }
     }
-  }
-  if (request.images.empty()) {
-    warn("no images were given, so the fatbin is empty; add them with --image3");
   }
   for (const std::string& sentence : shadowed_images(packer.entries())) {
     if (request.strict) {
@@ -143,7 +143,12 @@ int run(const Arguments& arguments) {
     write_standard_output("fatbin " FATBIN_VERSION ", an open replacement for fatbinary\n");
     return 0;
   }
-  const Rope fatbin = pack(read_request(arguments));
+  const Request request = read_request(arguments);
+  const Rope fatbin = pack(request);
+  // nvcc's device link of a program without machine code rightly has no images.
+  if (request.images.empty() && !arguments.has("link")) {
+    warn("no images were given, so the fatbin is empty; add them with --image3");
+  }
   if (!arguments.has("create") && !arguments.has("embedded-fatbin")) {
     warn("nothing was written; name an output with --create or --embedded-fatbin");
   }

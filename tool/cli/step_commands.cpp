@@ -1,6 +1,11 @@
 #include "cli/command.hpp"
+#include "steps/gpu_test.hpp"
+#include "steps/llvm.hpp"
 #include "steps/nvcc.hpp"
+#include "steps/nvlink.hpp"
+#include "steps/nvrtc.hpp"
 #include "steps/ptxas.hpp"
+#include "steps/tileiras.hpp"
 
 namespace fatbin {
 namespace {
@@ -34,6 +39,47 @@ int run_nvcc(const Arguments& arguments) {
   return 0;
 }
 
+int run_nvrtc(const Arguments& arguments) {
+  NvrtcOptions::Settings settings{.architecture = "compute_" + arch_of(arguments).name(),
+                                  .lto = arguments.has("lto"),
+                                  .definitions = arguments.cmake_list("definitions"),
+                                  .include_folders = arguments.cmake_list("includes"),
+                                  .further = options_of(arguments).for_front_end()};
+  NvrtcStep{.library = arguments.required("program"),
+            .source = arguments.operands().front(),
+            .options = NvrtcOptions(std::move(settings)),
+            .output = output_of(arguments),
+            .depfile = {arguments.required("depfile"), arguments.required("arch-list")}}
+      .run();
+  return 0;
+}
+
+int run_llvm_link(const Arguments& arguments) {
+  link_libdevice({arguments.required("program"), arguments.cmake_list("options")},
+                 arguments.operands().front(), arguments.required("libdevice"),
+                 options_of(arguments), output_of(arguments));
+  return 0;
+}
+
+int run_llvm(const Arguments& arguments) {
+  run_llvm_tool({arguments.required("program"), arguments.cmake_list("options")},
+                arguments.operands().front(), output_of(arguments));
+  return 0;
+}
+
+int run_tileiras(const Arguments& arguments) {
+  TileirasStep{.program = arguments.required("program"),
+               .source = arguments.operands().front(),
+               .sm = arch_of(arguments).sm,
+               .options = arguments.cmake_list("options"),
+               .known_options = arguments.list("known-options"),
+               .newest_bytecode = arguments.required("newest-bytecode"),
+               .remarks_file = arguments.required("remarks-file"),
+               .output = output_of(arguments)}
+      .run();
+  return 0;
+}
+
 int run_ptx(const Arguments& arguments) {
   prepare_ptx(arguments.operands().front(), arch_of(arguments), output_of(arguments));
   return 0;
@@ -44,6 +90,26 @@ int run_ptxas(const Arguments& arguments) {
   extend(options, options_of(arguments).for_ptxas());
   assemble_ptx(arguments.required("program"), arguments.operands().front(), arch_of(arguments),
                options, output_of(arguments));
+  return 0;
+}
+
+int run_nvlink(const Arguments& arguments) {
+  NvlinkStep{.program = arguments.required("program"),
+             .inputs = arguments.operands(),
+             .arch = arch_of(arguments),
+             .nvvm = arguments.value("nvvm"),
+             .device_runtime = arguments.value("device-runtime"),
+             .relocatable = arguments.has("relocatable"),
+             .options = options_of(arguments),
+             .ptxas_options = arguments.cmake_list("ptxas-options"),
+             .nvlink_options = arguments.cmake_list("options"),
+             .output = output_of(arguments)}
+      .run();
+  return 0;
+}
+
+int run_concatenate(const Arguments& arguments) {
+  concatenate_fatbins(arguments.operands(), arguments.required("output"));
   return 0;
 }
 
@@ -60,19 +126,56 @@ Command step(std::string_view name, std::string_view summary, int (*run)(const A
 }  // namespace
 
 std::vector<Command> step_commands() {
+  using enum Command::Operands;
+  const Option options = {"options", "", "LIST", "Options for the program.", many};
   const Option ptxas_options = {"ptxas-options", "", "LIST", "Options for ptxas."};
+  const Options front_end = {{"lto", "", "", "Make LTO IR."},
+                             {"definitions", "", "LIST", "Macros."},
+                             {"includes", "", "LIST", "Folders with headers."},
+                             {"depfile", "", "FILE", "Write the headers that were read."},
+                             {"arch-list", "", "FILE", "The header with __CUDA_ARCH_LIST__."}};
+  Options nvcc = front_end;
+  nvcc.push_back({"launcher", "", "LIST", "Run nvcc through this."});
+  nvcc.push_back({"no-ltoir-phase", "", "", "This nvcc lacks -ltoir."});
+
   return {
       pack_step_command(),
-      step("step nvcc", "Compile CUDA C++ to PTX or LTO IR.", run_nvcc,
-           {{"launcher", "", "LIST", "Run nvcc through this."},
-            {"lto", "", "", "Make LTO IR."},
-            {"no-ltoir-phase", "", "", "This nvcc lacks -ltoir."},
-            {"definitions", "", "LIST", "Macros."},
-            {"includes", "", "LIST", "Folders with headers."},
-            {"depfile", "", "FILE", "Write the headers that were read."},
-            {"arch-list", "", "FILE", "The header that defines __CUDA_ARCH_LIST__."}}),
+      step("step nvcc", "Compile CUDA C++ with nvcc.", run_nvcc, nvcc),
+      step("step nvrtc", "Compile CUDA C++ with NVRTC.", run_nvrtc, front_end),
+      step("step llvm-link", "Link LLVM IR with libdevice.", run_llvm_link,
+           {options, {"libdevice", "", "FILE", "The library."}}),
+      step("step llvm", "Run opt or llc.", run_llvm, {options}),
+      step("step tileiras", "Assemble Tile IR.", run_tileiras,
+           {options,
+            {"known-options", "", "NAME,...", "The options that this tileiras has."},
+            {"newest-bytecode", "", "X.Y", "The newest version that it reads."},
+            {"remarks-file", "", "FILE", "Where remarks in YAML go, unless the options say."}}),
       step("step ptx", "Check and clean ready-made PTX.", run_ptx, {}),
       step("step ptxas", "Assemble PTX.", run_ptxas, {ptxas_options}),
+      step("step nvlink", "Link relocatable device code.", run_nvlink,
+           {options,
+            ptxas_options,
+            {"nvvm", "", "FOLDER", "Optimise at link time, with the libnvvm below this folder."},
+            {"device-runtime", "", "FILE", "Link this cudadevrt."},
+            {"relocatable", "", "", "Leave the result relocatable."}},
+           several),
+      step("step concatenate", "Join fatbins into one file.", run_concatenate, {}, several),
+      {"step gpu-resources",
+       "FILE",
+       "Write CTest's list of this machine's GPUs.",
+       one,
+       {},
+       [](const Arguments& arguments) {
+         write_gpu_resources(arguments.operands().front());
+         return 0;
+       }},
+      {"step gpu-test",
+       "-- COMMAND...",
+       "Run a test on the GPU that CTest chose.",
+       none,
+       {},
+       [](const Arguments& arguments) { return run_gpu_test(arguments.passed_on()); },
+       true},
   };
 }
 

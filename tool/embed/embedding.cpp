@@ -68,7 +68,7 @@ Embedding prepare_embedding(const Blob& file, const EmbedOptions& options) {
     add_relocatable(embedding, read_any(file), options.name);
   } else if (options.solid) {
     add_solid(embedding, read_any(file), options.solid_mode);
-  } else if (ltoir_version(file.bytes())) {
+  } else if (is_ltoir(file.bytes())) {
     embedding.data.append(file);
   } else if (read_any(file).front().solid) {
     throw Error("this is a solid pack, which the driver cannot load; embed it with --solid");

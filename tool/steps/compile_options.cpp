@@ -129,7 +129,7 @@ Strings CompileOptions::for_ptxas() const {
 }
 
 std::string CompileOptions::for_lto() const {
-  const bool fast = has("-use_fast_math");
+  const bool fast = fast_math();
   const auto bit = [&](const std::string& name, bool usual) {
     return value(name, usual ? "true" : "false") == "true" ? 1 : 0;
   };

@@ -21,6 +21,7 @@ class CompileOptions {
   /// What `--cicc-cmdline` stores with LTO IR.
   [[nodiscard]] std::string for_lto() const;
 
+  [[nodiscard]] bool fast_math() const { return has("-use_fast_math"); }
   [[nodiscard]] bool debug() const { return has("-G") && value("-dopt") != "on"; }
   [[nodiscard]] bool line_info() const { return has("-lineinfo") || (has("-G") && !debug()); }
 

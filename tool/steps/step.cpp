@@ -37,13 +37,17 @@ void StepOutput::commit(const Blob& content) const {
   }
 }
 
-void run_program(const Strings& command) {
+int status_of(const Strings& command) {
   try {
-    if (const int status = spawn(command); status != 0) {
-      throw Error("this command failed with status {}: {}", status, join(command, " "));
-    }
+    return spawn(command);
   } catch (const std::system_error& failure) {
     throw Error("cannot run {}: {}", command.front(), failure.code().message());
+  }
+}
+
+void run_program(const Strings& command) {
+  if (const int status = status_of(command); status != 0) {
+    throw Error("this command failed with status {}: {}", status, join(command, " "));
   }
 }
 

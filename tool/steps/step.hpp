@@ -18,6 +18,8 @@ struct StepOutput {
   void commit(const Blob& content) const;
 };
 
+/// The program's exit status. Throws if it cannot start.
+int status_of(const Strings& command);
 /// Throws if the program fails. Its diagnostics appear as it writes them.
 void run_program(const Strings& command);
 

@@ -1,0 +1,61 @@
+include_guard(GLOBAL)
+
+include("${CMAKE_CURRENT_LIST_DIR}/add_fatbin_gpu_test.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/detail/architectures.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/detail/paths.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/detail/toolkit.cmake")
+
+#[=[
+add_fatbin_test(<name> [GPUS <arch>...] [KERNELS <symbol>...])
+
+Adds CTest tests for the add_fatbin target <name>. <name>.check runs anywhere: the file is sound,
+serves GPUS with a driver of its MIN_DRIVER, and has KERNELS in every image. <name>.load has the
+label gpu: the driver loads it as machine code and by JIT.
+#]=]
+function(add_fatbin_test name)
+  set(call "add_fatbin_test(${name})")
+  set(switches "")
+  set(values "")
+  set(lists GPUS KERNELS)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "${lists}")
+  _fatbin_check_keywords(GPUS)
+  set(file "")
+  if(TARGET "${name}")
+    _fatbin_file_of(${name} file)
+  endif()
+  if(NOT file)
+    _fatbin_fail("there is no such add_fatbin target. Call add_fatbin first.")
+  endif()
+
+  set(options "")
+  if(arg_GPUS)
+    string(REPLACE "\\;" ";" spellings "${arg_GPUS}")
+    if(spellings MATCHES "all|native")
+      _fatbin_load_toolkit()
+    endif()
+    _fatbin_read_architectures("${spellings}" real virtual)
+    _fatbin_sort_architectures(gpus ${real} ${virtual})
+    list(JOIN gpus "," gpus)
+    list(APPEND options --gpu=${gpus})
+  endif()
+  string(REPLACE "\\;" ";" kernels "${arg_KERNELS}")
+  foreach(kernel IN LISTS kernels)
+    list(APPEND options "--kernel=${kernel}")
+  endforeach()
+  get_property(min_driver TARGET ${name} PROPERTY _FATBIN_MIN_DRIVER)
+  get_property(relocatable TARGET ${name} PROPERTY FATBIN_RELOCATABLE)
+  if(relocatable)
+    list(APPEND options --relocatable)
+  elseif(min_driver AND arg_GPUS)
+    list(APPEND options --driver=${min_driver})
+  endif()
+
+  _fatbin_tool(tool)
+  add_test(NAME ${name}.check COMMAND "${tool}" check "${file}" ${options})
+  set_tests_properties(${name}.check PROPERTIES LABELS fatbin)
+  # A device library cannot be loaded until it is linked.
+  if(NOT relocatable)
+    add_fatbin_gpu_test(NAME ${name}.load COMMAND "${tool}" check "${file}" --load)
+    set_property(TEST ${name}.load APPEND PROPERTY LABELS fatbin)
+  endif()
+endfunction()

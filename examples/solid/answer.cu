@@ -1,0 +1,1 @@
+extern "C" __global__ void answer(int* out) { *out = 6 * 7; }

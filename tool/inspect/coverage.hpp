@@ -1,0 +1,29 @@
+// Predicts what the driver will do with a file, without a GPU.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "container/container.hpp"
+#include "inspect/report.hpp"
+
+namespace fatbin {
+
+struct Prediction {
+  /// Null if the load will fail.
+  const Entry* image;
+  /// Then why, and what to do about it.
+  std::string problem;
+};
+
+/// With no `driver`, one that is recent enough is assumed.
+Prediction predict(const Container& container, std::uint32_t sm, std::optional<Version> driver);
+
+/// With `for_link`, the question is what a device link would take, not what the driver would run.
+void check_coverage(const std::vector<Container>& containers, std::uint32_t sm,
+                    std::optional<Version> driver, bool for_link, Report& report);
+
+/// Fails for each image that this driver could use on no GPU.
+void check_driver(const std::vector<Container>& containers, Version driver, Report& report);
+
+}  // namespace fatbin

@@ -1,0 +1,62 @@
+#include "inspect/kernels.hpp"
+
+#ifndef _MSC_VER
+#include <cxxabi.h>
+#endif
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "image/cubin.hpp"
+#include "image/ptx.hpp"
+#include "support/error.hpp"
+
+namespace fatbin {
+
+std::optional<Strings> kernels_in(const Entry& entry) {
+  if (entry.is_opaque() || (entry.kind() != Kind::cubin && !is_ptx(entry.kind()))) {
+    return std::nullopt;
+  }
+  const Blob image = entry.image();
+  Strings names = is_ptx(entry.kind()) ? ptx_kernels(image.bytes()) : cubin_kernels(image.bytes());
+  std::ranges::sort(names);
+  return names;
+}
+
+std::string demangle(const std::string& symbol) {
+#ifndef _MSC_VER
+  if (symbol.starts_with("_Z")) {
+    const std::unique_ptr<char, void (*)(void*)> name(
+        abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
+    return name ? name.get() : symbol;
+  }
+#endif
+  return symbol;
+}
+
+bool names_kernel(std::string_view name, const std::string& symbol) {
+  const std::string demangled = demangle(symbol);
+  std::string_view rest = demangled;
+  consume(name, "void ");
+  consume(rest, "void ");
+  return name == symbol || (consume(rest, name) && (rest.empty() || rest.starts_with('(')));
+}
+
+std::string describe_container(const std::vector<Container>& containers, std::size_t index) {
+  const Container& container = containers[index];
+  Strings clues = {container.archive_member};
+  if (!container.entries.empty()) {
+    clues.emplace_back(container.entries.front().identifier());
+    try {
+      const Strings kernels = kernels_in(container.entries.front()).value_or(Strings());
+      clues.push_back(kernels.empty() ? "" : "kernel " + demangle(kernels.front()).substr(0, 100));
+    } catch (const Error&) {
+      clues.emplace_back("damaged");
+    }
+  }
+  std::erase(clues, "");
+  return clues.empty() ? formatted("container {}", index)
+                       : formatted("container {} ({})", index, printable(join(clues, ", ")));
+}
+
+}  // namespace fatbin

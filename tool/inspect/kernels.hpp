@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "container/container.hpp"
+#include "support/text.hpp"
+
+namespace fatbin {
+
+/// The mangled names, sorted. Nothing for a kind of image that we cannot look into.
+std::optional<Strings> kernels_in(const Entry& entry);
+
+std::string demangle(const std::string& symbol);
+
+/// Does `name` mean this symbol, mangled or demangled, with or without its parameters?
+bool names_kernel(std::string_view name, const std::string& symbol);
+
+/// Such as `container 3 (sort.o, kernel sort_keys)`: enough to find it in the build.
+std::string describe_container(const std::vector<Container>& containers, std::size_t index);
+
+}  // namespace fatbin

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "container/container.hpp"
+
+namespace fatbin {
+
+struct ListedFile {
+  std::string path;
+  std::vector<Container> containers;
+};
+
+struct ListOptions {
+  bool kernels;
+  bool totals_only;
+};
+
+/// Without kernels, these read only headers.
+std::string list_as_table(const ListedFile& file, ListOptions options);
+std::string list_as_json(const std::vector<ListedFile>& files, ListOptions options);
+
+}  // namespace fatbin

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "container/container.hpp"
+#include "inspect/report.hpp"
+
+namespace fatbin {
+
+/// Decodes every image, and checks that it is whole and is what its entry says.
+void verify_payloads(const std::vector<Container>& containers, Report& report);
+
+/// Each kernel must be in some container, and there in every image that we can look into.
+void verify_kernels(const std::vector<Container>& containers, const Strings& names, Report& report);
+
+}  // namespace fatbin
