@@ -84,14 +84,14 @@ release=$("$nvcc" --version 2>/dev/null | grep -oP 'release \K[0-9.]+' || echo 0
 if [ "$release" = 13.0 ] || { [ "$level" = demo ] && at_least "$release" 12.8; }; then
   toolkit=$(dirname "$(dirname "$nvcc")")
 else
-  once cuda-13.0 cuda_wheels 'cuda-toolkit[nvcc,nvvm,crt,cccl,cudart,nvrtc,nvjitlink,curand]==13.0.2'
+  once cuda-13.0 cuda_wheels 'cuda-toolkit[nvcc,nvvm,crt,cccl,cudart,nvrtc,nvjitlink,curand,cublas]==13.0.2'
   toolkit=$deps/cuda-13.0
 fi
 printf 'export FATBIN_DEPS=%q CUDAToolkit_ROOT=%q PATH=%q:$PATH\n' \
   "$deps" "$toolkit" "$deps/venv/bin:$toolkit/bin" >"$deps/env"
 [ "$level" != demo ] || exit 0
 
-apt_install libgtest-dev git clang lld ccache
+apt_install libgtest-dev git clang lld ccache time dpkg-dev file
 apt_install_if_offered mold sccache clang-19 llvm-14 llvm-19
 pip install pytest==8.4.2
 once nvfatbin-13.0 cuda_wheels nvidia-nvfatbin==13.0.85
@@ -99,7 +99,7 @@ once cuda-newest cuda_wheels \
   'cuda-toolkit[nvcc,cccl,cudart,nvrtc,nvjitlink,nvfatbin,cuobjdump,tileiras]==13.5.0'
 [ "$level" != test ] || exit 0
 
-apt_install qemu-user g++-aarch64-linux-gnu g++-mingw-w64-x86-64-posix wine wine64 dpkg-dev
+apt_install qemu-user g++-aarch64-linux-gnu g++-mingw-w64-x86-64-posix wine wine64 libclang-rt-dev
 pip install clang-format==21.1.8 clang-tidy==21.1.6 gersemi==0.29.2 ruff==0.14.0 mypy==1.18.2
 once cmake-newest python_environment
 "$deps/cmake-newest/bin/python" -m pip -q --disable-pip-version-check install cmake==4.5.1
@@ -112,5 +112,6 @@ for version in 12.4 12.9; do
   once "cuda-$version" conda_packages "cuda-version=$version" cuda-nvcc-tools cuda-nvcc-impl \
     cuda-cudart-dev cuda-driver-dev cuda-nvrtc-dev
 done
+once cuda-12.0 conda_packages cuda-version=12.0 cuda-nvcc-tools
 once tileiras-13.2 conda_packages cuda-version=13.2 cuda-tileiras cuda-nvcc-tools
 once windows conda_packages --platform win-64 --no-deps zstd lz4-c

@@ -1,5 +1,7 @@
 find_program(FATBIN_TEST_PYTHON NAMES python3 python REQUIRED DOC "A Python that has pytest")
 
+add_subdirectory(parsers)
+
 # The tests use the package as users get it: installed, and then moved to an awkward path.
 set(prefix "${CMAKE_CURRENT_BINARY_DIR}/moved préfix")
 add_test(

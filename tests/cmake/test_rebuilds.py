@@ -13,7 +13,8 @@ def marked_project(scratch, generator):
     project.write("outer.h", '#include "nested dir/inner é.h"\n')
     project.write("nested dir/inner é.h", "#define MARK 1000\n")
     return project.define(
-        """add_fatbin(k SOURCES k.cu ARCHITECTURES 80-real 90 COMPILE_DEFINITIONS EXTRA=1 COMPRESS none)
+        """add_fatbin(k SOURCES k.cu ARCHITECTURES 80-real 90
+          COMPILE_DEFINITIONS EXTRA=1 COMPRESS none)
         add_executable(app dump.c)
         embed_fatbin(app k)""",
         "C",

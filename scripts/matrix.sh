@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# Builds one project with every combination of toolkit, CMake release, compiler and linker.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+scripts/setup.sh all
+scripts/test.sh --tests-regex '^install$'
+source "${FATBIN_DEPS:-.deps}/env"
+FATBIN_FULL_MATRIX=1 FATBIN_REQUIRE_TOOLS=1 python -m pytest -v tests/slow/test_matrix.py "$@"

@@ -1,0 +1,188 @@
+#include "targets.hpp"
+
+#include "cli/arguments.hpp"
+#include "cli/image_spec.hpp"
+#include "container/host_file.hpp"
+#include "container/input.hpp"
+#include "container/solid.hpp"
+#include "embed/embedding.hpp"
+#include "image/cubin.hpp"
+#include "image/ptx.hpp"
+#include "inspect/coverage.hpp"
+#include "inspect/kernels.hpp"
+#include "inspect/list.hpp"
+#include "inspect/rewrite.hpp"
+#include "inspect/verify.hpp"
+#include "object/archive.hpp"
+#include "object/coff_reader.hpp"
+#include "steps/step.hpp"
+#include "support/file.hpp"
+
+extern "C" void* unpack_any(const char* pack, std::size_t pack_size, int sm, std::size_t* size);
+
+namespace fatbin::testing {
+namespace {
+
+void require(bool property, const char* description) {
+  if (!property) {
+    throw std::logic_error(description);
+  }
+}
+
+/// Not a copy, which could have spare capacity that hides a read past the end.
+Blob borrow(Bytes input) { return {input, nullptr}; }
+
+void inspect(const std::vector<Container>& containers) {
+  const ListedFile file{"input", containers};
+  list_as_table(file, {});
+  list_as_json({file}, {});
+  Report report;
+  verify_payloads(containers, report);
+  check_coverage(containers, 90, Version{12, 2}, false, report);
+  check_driver(containers, Version{13, 0}, report);
+  for (const Container& container : containers) {
+    for (const Entry& entry : container.entries) {
+      kernels_in(entry);
+    }
+  }
+  const Blob repacked = repack(containers, {}, CompressMode::none).flatten();
+  require(read_containers(repacked).size() == containers.size(), "repack loses a container");
+}
+
+void container(Bytes input) { inspect(read_containers(borrow(input))); }
+
+void host_file(Bytes input) {
+  inspect(read_host_file(borrow(input)));
+  Packer(PackOptions()).add_relocatable_ptx(borrow(input));
+}
+
+void elf(Bytes input) {
+  if (is_cubin(input)) {
+    require(cubin_size(input) <= input.size(), "a cubin is larger than its file");
+    cubin_kernels(input);
+    inspect(read_any(borrow(input)));
+  } else {
+    host_file(input);
+  }
+}
+
+void coff(Bytes input) {
+  read_coff_sections(input);
+  host_file(input);
+}
+
+void archive(Bytes input) {
+  read_archive(input);
+  host_file(input);
+}
+
+void ptx(Bytes input) {
+  require(compact_ptx(input).size() <= input.size(), "compacting makes PTX longer");
+  ptx_version(input);
+  ptx_kernels(input);
+  ptx_target(assemblable_ptx(input));
+  inspect(read_any(borrow(input)));
+}
+
+void options_file(Bytes input) {
+  parse_depfile(input);
+  const Options options = {{"image3", "image3", "SPEC", "", Option::Count::many},
+                           {"define", "D", "NAME", "", Option::Count::many},
+                           {"link", "link", "", ""}};
+  Strings words = split_options_file(input);
+  // A fuzzer must not be led to open files.
+  std::erase_if(words, [](const std::string& word) { return contains(word, "-opt"); });
+  for (const std::string& value : Arguments(options, words).values("image3")) {
+    ImageSpec::parse("image3", value);
+  }
+}
+
+void solid(Bytes input) {
+  // With the right size and checksum, the input gets past the first check.
+  std::string pack(input);
+  pad(pack, 8);
+  auto header = load<SolidHeader>(pack);
+  header.size = pack.size();
+  header.checksum = solid_checksum(pack.replace(0, sizeof header, to_bytes(header)));
+  pack.replace(0, sizeof header, to_bytes(header));
+  const std::vector<char> exact(pack.begin(), pack.end());
+  const Bytes bytes(exact.data(), exact.size());
+
+  unpack_in_c(bytes, 90);
+  const std::string unpacked = unpack_in_c(bytes, 0);
+  const Container parsed = read_solid(borrow(bytes));
+  require(unpacked.empty() || write_container(parsed.entries).flatten().bytes() == unpacked,
+          "the two readers of solid packs disagree");
+  inspect({parsed});
+}
+
+std::string flat(const Rope& rope) { return std::string(rope.flatten().bytes()); }
+
+std::string archive_of(const Strings& members) {
+  const std::string long_names = "a member with a long name.o/\n\n";
+  const auto head = [](std::string_view name, std::size_t size) {
+    return formatted("{:<48}{:<10}`\n", name, size);
+  };
+  std::string file = "!<arch>\n" + head("//", long_names.size()) + long_names;
+  for (const std::string& member : members) {
+    file += head(file.size() < 200 ? "/0" : "b.o/", member.size()) + member;
+    pad(file, 2);
+  }
+  return file;
+}
+
+std::map<std::string, ParserTarget> make_targets() {
+  const Blob pack = read_file(FATBIN_TEST_DATA "/version1.fatpack");
+  const std::vector<Entry> all = read_solid(pack).entries;
+  const std::string cubin(all.at(4).image().bytes());
+  const std::string text(all.at(6).image().bytes());
+
+  Strings fatbins;
+  for (const char* mode : {"none", "speed", "balance"}) {
+    for (const bool concatenate : {false, std::string_view(mode) != "none"}) {
+      PackOptions options;
+      options.set("compress-mode", mode);
+      options.set(concatenate ? "concat" : "compress-all", std::nullopt);
+      Packer packer(options);
+      packer.add({Kind::cubin, all.at(4).arch(), Blob(cubin), "name"});
+      packer.add({Kind::ptx, {90}, Blob(text), "name", "-O3"});
+      packer.add({Kind::ptx, {100}, Blob(text)});
+      fatbins.push_back(flat(packer.pack()));
+    }
+  }
+  const auto object = [&](ObjectFormat format, bool relocatable) {
+    const Blob content(flat(write_container(std::span(all).subspan(6))));
+    const EmbedOptions options{.name = "k", .relocatable = relocatable, .large = !relocatable};
+    return flat(
+        embedding_as_object(prepare_embedding(content, options), {format, Machine::x86_64}));
+  };
+  const Strings elves = {object(ObjectFormat::elf, true), object(ObjectFormat::elf, false), cubin};
+  const Strings coffs = {object(ObjectFormat::coff, true), object(ObjectFormat::coff, false)};
+  return {
+      {"container", {container, fatbins}},
+      {"elf", {elf, elves}},
+      {"coff", {coff, coffs}},
+      {"archive", {archive, {archive_of({elves[0], coffs[1]})}}},
+      {"ptx", {ptx, {text, "// a\r\n/* b */ .file 1 \"c\\\"\"\n" + text}}},
+      {"options_file",
+       {options_file,
+        {"--image3 kind=elf,sm=90a,\"file=a b\"\r\n-link -DX\\ Y", "o: a\\ b \\\n c"}}},
+      {"solid", {solid, {std::string(pack.bytes())}}},
+  };
+}
+
+}  // namespace
+
+const std::map<std::string, ParserTarget>& parser_targets() {
+  static const auto targets = make_targets();
+  return targets;
+}
+
+std::string unpack_in_c(Bytes pack, int sm) {
+  std::size_t size = 0;
+  const std::unique_ptr<void, void (*)(void*)> data(unpack_any(pack.data(), pack.size(), sm, &size),
+                                                    std::free);
+  return data ? std::string(static_cast<const char*>(data.get()), size) : std::string();
+}
+
+}  // namespace fatbin::testing

@@ -1,0 +1,54 @@
+import shutil
+
+from support.project import MAIN_JOB, Project, assert_main_job
+from support.tools import ROOT, program, read, run
+
+
+def assert_parent_is_undisturbed(project):
+    cache = read(project.binary / "CMakeCache.txt").decode()
+    assert "CMAKE_BUILD_TYPE:STRING=\n" in cache
+    assert "BUILD_TESTING" not in cache and "CPACK" not in cache and "\nFATBIN_TEST" not in cache
+    assert "Total Tests: 0" in run("ctest", "--test-dir", project.binary, "-N").stdout
+    run("cmake", "--install", project.binary, "--prefix", project.binary / "installed")
+    assert not (project.binary / "installed").exists()
+    (command,) = [
+        line
+        for line in read(project.binary / "compile_commands.json").splitlines()
+        if b'"command"' in line and b"dump.c" in line
+    ]
+    assert b" -W" not in command and b" -D" not in command and b" -f" not in command
+
+
+def test_fetch_content_from_a_git_url(project, scratch):
+    for part in ("cmake", "templates", "tool"):
+        shutil.copytree(ROOT / part, scratch / "origin" / part)
+    shutil.copy(ROOT / "CMakeLists.txt", scratch / "origin")
+    git = [program("git"), "-C", "origin", "-c", "user.name=test", "-c", "user.email=test@invalid"]
+    for command in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "Snapshot"]):
+        run(*git, *command)
+    package = f"""enable_testing()
+        include(FetchContent)
+        FetchContent_Declare(Fatbin GIT_REPOSITORY file://{scratch}/origin GIT_TAG main)
+        FetchContent_MakeAvailable(Fatbin)"""
+    project.define(MAIN_JOB, "C", package).configure("-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
+    project.build()
+    assert_main_job(project)
+    assert_parent_is_undisturbed(project)
+
+
+def test_add_subdirectory_with_clang_and_makefiles(scratch):
+    project = Project(scratch, "Unix Makefiles")
+    project.write(
+        "api.c", "#include <nvFatbin.h>\nint main(void) { return !nvFatbinGetErrorString(1); }"
+    )
+    body = (
+        f"{MAIN_JOB}\nadd_executable(api api.c)\ntarget_link_libraries(api Fatbin::nvfatbin_static)"
+    )
+    project.define(body, "C CXX", f'enable_testing()\nadd_subdirectory("{ROOT}" fatbin)')
+    project.configure(
+        "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", f"-DCMAKE_CXX_COMPILER={program('clang++')}"
+    )
+    project.build()
+    assert_main_job(project)
+    run(project.file("api"))
+    assert_parent_is_undisturbed(project)

@@ -1,0 +1,69 @@
+import json
+from pathlib import Path
+
+from support.samples import cubin, image, packed, ptx
+from support.tools import ROOT, dependency, fatbin, program, read, run, write
+from support.wine import wine
+
+
+def build_for_windows(scratch):
+    codecs = dependency("windows/Library")
+    # Both are header-only. They are linked apart from the rest of this machine's headers.
+    (scratch / "headers").mkdir()
+    for name, target in (("fmt", "fmt-header-only"), ("nlohmann_json", "nlohmann_json")):
+        folder = name.removesuffix("_json")
+        (scratch / "headers" / folder).symlink_to(f"/usr/include/{folder}")
+        write(
+            f"packages/{name}Config.cmake",
+            f"""add_library({name}::{target} INTERFACE IMPORTED)
+            target_include_directories({name}::{target} INTERFACE {scratch}/headers)
+            target_compile_definitions({name}::{target} INTERFACE FMT_HEADER_ONLY)""",
+        )
+    run(
+        *("cmake", "-S", ROOT, "-B", "build", "-G", "Ninja", "-DBUILD_TESTING=OFF"),
+        *("-DCMAKE_BUILD_TYPE=None", "-DCMAKE_COMPILE_WARNING_AS_ERROR=ON"),
+        *("-DCMAKE_SYSTEM_NAME=Windows", "-DCMAKE_SYSTEM_PROCESSOR=AMD64"),
+        f"-DCMAKE_CXX_COMPILER={program('x86_64-w64-mingw32-g++-posix')}",
+        "-DCMAKE_EXE_LINKER_FLAGS=-static",
+        f"-DCMAKE_PREFIX_PATH={scratch}/packages;{codecs}",
+        f"-DFATBIN_ZSTD_LIBRARY={codecs}/lib/zstd.lib",
+        f"-DFATBIN_LZ4_LIBRARY={codecs}/lib/liblz4.lib",
+    )
+    run("cmake", "--build", "build")
+    assert Path("build/tool/nvfatbin/libfatbin_nvfatbin.dll").exists()
+    return lambda *words, **options: wine(
+        "build/tool/fatbin.exe", *words, env={"WINEPATH": codecs / "bin"}, **options
+    )
+
+
+def test_tool_builds_for_windows_and_runs_under_wine(scratch):
+    tool = build_for_windows(scratch)
+    write("é k.cubin", read(cubin()))
+    write("k.ptx", read(ptx()).replace(b"\n", b"\r\n"))
+    images = [image("elf", "90", "é k.cubin"), image("ptx", "90", "k.ptx")]
+    tool("--create=é.fatbin", "--embedded-fatbin=k.inc", *images)
+    assert read("é.fatbin") == read(packed("native.fatbin", *images))
+    assert b"__asm__" not in read("k.inc")
+
+    tool("repack", "é.fatbin", "-o", "é.fatbin", "--compress-mode=speed")
+    tool("embed", "é.fatbin", "--name=k", "--object=k.obj")
+    fatbin("embed", "é.fatbin", "--name=k", "--object=native.obj", "--target=x86_64-windows")
+    assert read("k.obj") == read("native.obj")
+
+    run("x86_64-w64-mingw32-gcc", "-shared", "k.obj", "-o", "k.dll")
+    assert [i["codec"] for i in json.loads(tool("list", "--json", "k.dll").stdout)] == [
+        "lz4",
+        "lz4",
+    ]
+    assert "runs cubin sm_90" in tool("check", "k.dll", "--gpu=90", "--load", status=77).stdout
+    assert "cannot read gone" in tool("list", "gone", status=1).stderr
+    tool(
+        "step",
+        "llvm",
+        "--program=build/tool/fatbin.exe",
+        "--options=repack",
+        "é.fatbin",
+        "-o",
+        "a b.fatbin",
+    )
+    assert read("a b.fatbin") == read("é.fatbin")

@@ -1,0 +1,110 @@
+import hashlib
+import json
+import struct
+
+import pytest
+
+from support.container import entries, slots
+from support.samples import packed
+from support.tools import DATA, fatbin, read, refusal, run, write
+
+IMAGES = ["elf:80", "elf:86", "elf:90", "elf:90a", "elf:100f", "elf:120", "ptx:90", "ptx:120"]
+CHECKED = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Werror", "-pthread"]
+
+
+def link(file, *options, form="--object=k.o"):
+    fatbin("embed", file, "--name=k", "--solid", "--source=k.c", *form.split(), *options)
+    data = ["k.o"] if form else []
+    sanitizers = "-fsanitize=address,undefined"
+    run("gcc", *CHECKED, sanitizers, DATA / "unpack_client.c", "k.c", *data, "-lzstd", "-o", "app")
+
+
+def unpacked(sm):
+    run("./app", sm, "out.fatbin")
+    return read("out.fatbin")
+
+
+@pytest.mark.parametrize("form", ["--object=k.o", "", "--object=k.o --large"])
+def test_unpacker_gives_each_gpu_its_images(form):
+    link(packed("k.fatbin", "--compress-all", "--cmdline=-O1", *IMAGES), form=form)
+    assert unpacked(0) == read(packed("plain.fatbin", "--compress=false", "--cmdline=-O1", *IMAGES))
+    assert slots(unpacked(80)) == ["cubin 80"]
+    assert slots(unpacked(89)) == ["cubin 80", "cubin 86"]
+    assert slots(unpacked(90)) == ["cubin 90", "cubin 90a", "ptx 90"]
+    assert slots(unpacked(103)) == ["cubin 100f", "ptx 90"]
+    assert slots(unpacked(130)) == ["ptx 90", "ptx 120"]
+    for sm in (75, -1):
+        run("./app", sm, "out.fatbin", status=3)
+
+
+@pytest.mark.parametrize("options", [[], ["--large"]])
+def test_commands_read_a_pack_inside_a_program(options):
+    link(packed("k.fatbin", *IMAGES), *options)
+    listing = json.loads(fatbin("list", "--json", "app").stdout)
+    assert [f"{i['kind']} {i['arch']}" for i in listing] == slots("k.fatbin")
+    assert all(image["solid"] and image["codec"] == "zstd" for image in listing)
+    assert "sm_86 runs cubin sm_86" in fatbin("check", "app", "--gpu=86").stdout
+    fatbin("extract", "app", "-o", "out")
+    assert read("out/app.0.sm_80.cubin") == entries("k.fatbin")[0].payload
+
+
+def test_no_image_is_more_than_three_deep():
+    packed("k.fatbin", *(["elf:80"] * 23))
+    fatbin("embed", "k.fatbin", "--name=k", "--solid", "--pack=k.pack")
+    bases = [struct.unpack_from("<I", read("k.pack"), 32 + 24 * i + 12)[0] for i in range(23)]
+
+    def depth(index):
+        return 0 if bases[index] == 0xFFFFFFFF else 1 + depth(bases[index])
+
+    assert max(map(depth, range(23))) == 3
+    assert (
+        len(read("k.pack"))
+        < len(read(packed("each.fatbin", "--compress-all", *["elf:80"] * 23))) / 3
+    )
+
+
+def test_pack_of_version_1_still_opens():
+    """The fixture is never made again: it stands for what users have stored."""
+    pack = DATA / "version1.fatpack"
+    expected = (DATA / "version1.sha256").read_text().strip()
+    fatbin("repack", pack, "-o", "plain.fatbin", "--compress-mode=none")
+    assert hashlib.sha256(read("plain.fatbin")).hexdigest() == expected
+    link(pack)
+    assert unpacked(0) == read("plain.fatbin")
+    assert slots(unpacked(90)) == ["cubin 90", "cubin 90a", "ptx 90"]
+
+
+def test_damage_is_noticed():
+    pack = read(DATA / "version1.fatpack")
+    link(DATA / "version1.fatpack")
+    program = read("app")
+    start = program.index(pack)
+    for offset in [8, 12, 16, 24, 40, 300, len(pack) // 2, len(pack) - 1]:
+        flipped = bytearray(program)
+        flipped[start + offset] ^= 0x10
+        write("app", bytes(flipped))
+        run("./app", 90, "out.fatbin", status=3)
+        message = refusal("check", "app")
+        assert ("version 17 is unknown" if offset == 8 else "damaged") in message
+
+
+@pytest.mark.parametrize("form", ["", "FORMAT SOURCE"])
+def test_embed_fatbin_solid(project, form):
+    project.write("client.c", read(DATA / "unpack_client.c"))
+    project.write(
+        "uses.cpp", '#include "k.fatbin.h"\nvoid* all() { return k_fatbin_unpack(0, nullptr); }'
+    )
+    project.define(
+        f"""add_fatbin(k SOURCES k.cu ARCHITECTURES 80-real 90-real COMPRESS size)
+        add_library(holder STATIC uses.cpp)
+        embed_fatbin(holder k SOLID {form})
+        add_executable(app client.c)
+        target_link_libraries(app holder pthread)""",
+        "C CXX",
+    )
+    assert "--solid --compress-mode=size" in project.build("--verbose")
+    project.edit("k.cu", "= __CUDA_ARCH__", "= 1 + __CUDA_ARCH__")
+    assert not any("uses" in action or "unpack" in action for action in project.actions())
+    run(project.file("app"), 90, "out.fatbin")
+    (entry,) = entries("out.fatbin")
+    assert entry.codec == "none" and entry.payload == entries(project.file("k.fatbin"))[1].payload
