@@ -1,14 +1,27 @@
 """Prints every ratio beside its peer and its target. Run it through bench/run."""
 
 import argparse
+import shutil
+import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
+import building
 import packing
+import solid
+from chart import draw
 from measure import Row
 
 SUITES: dict[str, Callable[[], Iterator[Row]]] = {
     "embedding": packing.embedding,
     "packing": packing.packing,
+    "listing": packing.listing,
+    "scaling": packing.scaling,
+    "solid": solid.sizes,
+    "builds": building.builds,
+    "nvrtc": building.nvrtc,
+    "configuring": building.configuring,
+    "loading": solid.loading,
 }
 
 
@@ -32,6 +45,7 @@ def table_line(row: Row) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", help=f"some of: {', '.join(SUITES)}; default: all")
+    parser.add_argument("--chart", type=Path, help="also draw the ratios into this SVG file")
     arguments = parser.parse_args()
     for unknown in set(arguments.suites) - set(SUITES):
         parser.error(f"there is no suite '{unknown}'")
@@ -41,9 +55,14 @@ def main() -> int:
     )
     rows = []
     for name in arguments.suites or SUITES:
+        if name == "loading" and not shutil.which("nvidia-smi"):
+            print("Not run: the suite 'loading' needs a GPU.", file=sys.stderr)
+            continue
         for row in SUITES[name]():
             print(table_line(row), flush=True)
             rows.append(row)
+    if arguments.chart:
+        arguments.chart.write_text(draw(rows))
     return 0 if all(row.met for row in rows) else 1
 
 

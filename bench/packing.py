@@ -59,3 +59,24 @@ def listing() -> Iterator[Row]:
     peer: Command = [DEPS / "cuda-newest/bin/cuobjdump", "-lelf", library]
     times = race(5, [peer], [[FATBIN, "list", library]])
     yield Row("List libcublasLt", "cuobjdump -lelf", "ms", *times, 30)
+
+
+def scaling() -> Iterator[Row]:
+    """Ten times the data may take ten times the time and memory."""
+    folder = scratch("scaling")
+
+    def pipeline(copies: int) -> list[Command]:
+        cubins = {arch: folder / f"{copies}-{arch}.cubin" for arch in own_cubins()}
+        for arch, file in own_cubins().items():
+            cubins[arch].write_bytes(file.read_bytes() * copies)
+        packed = folder / f"{copies}.fatbin"
+        return [
+            [FATBIN, f"--create={packed}", "--compress=false", *images(cubins)],
+            [FATBIN, "embed", packed, "--name=k", f"--object={packed}.o"],
+        ]
+
+    small, large, name = pipeline(1), pipeline(10), "10 x the workload alone"
+    once, tenfold = race(15, small, large)
+    yield Row("Tenfold data to object: time", name, "ms", once * 10, tenfold, 1)
+    memory = peak_megabytes(*small) * 10, peak_megabytes(*large)
+    yield Row("Tenfold data to object: memory", name, "MB", *memory, 1)

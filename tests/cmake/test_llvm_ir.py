@@ -57,9 +57,9 @@ def test_libdevice_is_exact_and_only_what_is_used(project, version):
 @pytest.mark.parametrize("generator", ["Ninja Multi-Config", "Unix Makefiles"])
 def test_stage_options_and_rebuilds(scratch, generator):
     project = Project(scratch, generator)
-    project.write("libdevice.own.bc", read(toolkit() / "nvvm/libdevice/libdevice.10.bc"))
+    project.write("libdevice.10.bc", read(toolkit() / "nvvm/libdevice/libdevice.10.bc"))
     run(program("llvm-as-19"), write("k.ll", ROOTS), "-o", project.source / "k.bc")
-    body = "add_fatbin(k SOURCES k.bc ARCHITECTURES 90 LIBDEVICE libdevice.own.bc"
+    body = "add_fatbin(k SOURCES k.bc ARCHITECTURES 90 LIBDEVICE libdevice.10.bc"
     body += " LLVM_LINK_OPTIONS -v)"
     built(project, 19, body)
     assert project.actions() == []
@@ -73,7 +73,7 @@ def test_stage_options_and_rebuilds(scratch, generator):
     project.edit("CMakeLists.txt", "-v LLC", "-v OPT_OPTIONS -passes=verify LLC")
     project.build()
     assert b"__nv_sqrtf" in only(project.file("k.fatbin"), "ptx 90").payload
-    project.write("libdevice.own.bc", "broken")
+    project.write("libdevice.10.bc", "broken")
     assert "could not link" in project.build_error()
 
 

@@ -52,7 +52,7 @@ def test_paths_with_spaces_commas_and_accents(scratch, generator):
 
 def test_two_build_folders_give_the_same_files(scratch):
     first = every_stage(Project(scratch))
-    second = Project(scratch, "Unix Makefiles")
+    second = Project(scratch)
     second.binary = scratch / "elsewhere/deeper"
     every_stage(second)
     for name in [f"{name}.fatbin" for name in FATBINS] + ["o, é/k, é.fatbin", "app"]:

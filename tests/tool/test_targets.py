@@ -117,8 +117,8 @@ def test_cross_build_takes_the_format_from_the_target(project, triple, system):
 
 
 def test_unknown_platform_gets_c(project):
-    project.define(
-        MAIN_JOB, "C"
-    ).configure("-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=ppc64le")
+    project.define(MAIN_JOB, "C").configure(
+        "-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=ppc64le"
+    )
     assert "k.fatbin.c" in project.build()
     assert project.dumped() == read(project.file("k.fatbin"))

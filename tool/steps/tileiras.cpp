@@ -71,10 +71,18 @@ void check_bytecode(Bytes file, const TileirasStep& step) {
   }
 }
 
-/// Without records, tileiras writes either no DWARF line table or one that is only a header.
+/// Without records, tileiras writes no DWARF line table, or one whose only file is "<unknown>".
 bool has_line_records(Bytes cubin) {
   const Bytes table = ElfFile(cubin).section(".debug_line");
-  return table.size() > 10 && table.size() - 10 > load<std::uint32_t>(table, 6);
+  if (table.empty()) {
+    return false;
+  }
+  const Bytes header = slice(table, 10, load<std::uint32_t>(table, 6));
+  const Bytes names =
+      header.substr(std::min<std::size_t>(4U + load<std::uint8_t>(header, 4), header.size()));
+  return std::ranges::any_of(split(names, Bytes("\0", 1)), [](const std::string& name) {
+    return name.size() > 1 && name != "<unknown>";
+  });
 }
 
 }  // namespace

@@ -1,0 +1,69 @@
+"""Whole CMake builds, against nvcc."""
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from measure import PREFIX, Command, Cost, Row, medians, run, scratch, tool
+from workload import KERNELS
+
+FOUR = ("80", "86", "89", "90")
+
+
+class Project:
+    def __init__(self, name: str, body: str) -> None:
+        self.source = scratch(name)
+        self.binary = self.source / "build"
+        head = "cmake_minimum_required(VERSION 3.25)\nproject(bench LANGUAGES NONE)\n"
+        (self.source / "CMakeLists.txt").write_text(
+            f"{head}find_package(Fatbin REQUIRED)\n{body}\n"
+        )
+
+    def configure(self) -> Cost:
+        shutil.rmtree(self.binary, ignore_errors=True)
+        options: Command = ["-G", "Ninja", f"-DCMAKE_PREFIX_PATH={PREFIX}"]
+        return run([tool("cmake"), "-S", self.source, "-B", self.binary, *options])
+
+    def clean_build(self) -> Cost:
+        self.configure()
+        return run([tool("ninja"), "-C", self.binary])
+
+
+def nvcc(source: Path, architectures: tuple[str, ...], *options: str) -> Cost:
+    codes = [f"-gencode=arch=compute_{arch},code=sm_{arch}" for arch in architectures]
+    return run([tool("nvcc"), "-fatbin", *codes, *options, source, "-o", scratch("nvcc") / "k"])
+
+
+def builds() -> Iterator[Row]:
+    source = KERNELS / "header_heavy.cu"
+    call = f'add_fatbin(k SOURCES "{source}" ARCHITECTURES {" ".join(FOUR)} NO_PTX'
+    usual, once = Project("usual", f"{call})"), Project("once", f"{call} PTX_ARCHITECTURE 80)")
+    serial, threaded, plain, shared = medians(
+        3,
+        lambda: nvcc(source, FOUR),
+        lambda: nvcc(source, FOUR, "--threads=2"),
+        usual.clean_build,
+        once.clean_build,
+    )
+    yield Row("Clean build: CPU time", "nvcc -fatbin", "s", serial.cpu, plain.cpu, 1 / 1.05)
+    yield Row("Clean build: clock time", "nvcc --threads=2", "s", threaded.wall, plain.wall, 1)
+    yield Row("PTX_ARCHITECTURE: CPU time", "nvcc -fatbin", "s", serial.cpu, shared.cpu, 2.5)
+
+
+def nvrtc() -> Iterator[Row]:
+    source, count = KERNELS / "small.cu", 8
+    call = f'add_fatbin(k${{n}} SOURCES "{source}" COMPILER nvrtc ARCHITECTURES 90-real)'
+    project = Project("nvrtc", f"foreach(n RANGE 1 {count})\n{call}\nendforeach()")
+    peer, ours = medians(9, lambda: nvcc(source, ("90",)), project.clean_build)
+    what = "COMPILER nvrtc, a small kernel: CPU time"
+    yield Row(what, "nvcc -fatbin", "ms", peer.cpu * 1000, ours.cpu * 1000 / count, 4)
+
+
+def configuring() -> Iterator[Row]:
+    call = f'add_fatbin(k${{n}} SOURCES "{KERNELS}/small.cu" ARCHITECTURES 80 86 89 90 100 120)'
+    few, many = (
+        Project(f"configure{count}", f"foreach(n RANGE 1 {count})\n{call}\nendforeach()")
+        for count in (50, 500)
+    )
+    small, large = medians(5, few.configure, many.configure)
+    yield Row("Configure 500 fatbins", "10 x 50 fatbins", "s", small.wall * 10, large.wall, 1)
