@@ -60,6 +60,9 @@ struct Request {
 
 Request read_request(const Arguments& arguments) {
   Request request;
+  if (const std::string mode = environment("FATBIN_DEFAULT_COMPRESS_MODE"); !mode.empty()) {
+    request.options.set("compress-mode", mode);
+  }
   for (const auto& [option, value] : arguments.given()) {
     if (option.name.starts_with("image")) {
       request.images.push_back(ImageSpec::parse(option.name, value));

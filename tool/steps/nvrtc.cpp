@@ -33,14 +33,15 @@ void NvrtcStep::run() const {
   }
   const bool recent = nvrtc.version() >= Version{12, 9};
   const bool traced = recent && !depfile.path.empty();
-  // NVRTC fails if an older trace is still there.
-  const TemporaryPath trace = output.scratch(".trace.json");
+  // NVRTC fails if an older trace is still there. From CUDA 13 on it adds ".json" to any name.
+  const TemporaryPath trace =
+      output.scratch(nvrtc.version().major >= 13 ? ".trace.json.json" : ".trace.json");
   if (recent) {
     // With the driver's cache, NVRTC would start the driver, and a hit would leave no trace.
     words.emplace_back("--no-cache");
   }
   if (traced) {
-    words.push_back("--fdevice-time-trace=" + output.path + ".trace");
+    words.push_back("--fdevice-time-trace=" + output.path + ".trace.json");
   }
 
   // The real path as the name lets `#include "x.h"` look beside the source.

@@ -1,0 +1,53 @@
+import re
+
+from support.tools import ROOT, fatbin
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def squeezed(text):
+    return "".join(text.split())
+
+
+def test_code_comes_from_tested_files():
+    for page in PAGES:
+        blocks = re.findall(
+            r"(?:<!-- from (\S+) -->\n)?```(?:cmake|cpp|c)\n(.*?)```", page.read_text(), re.S
+        )
+        for source, code in blocks:
+            assert source, f"{page.name} has code without a source:\n{code}"
+            for part in code.split("\n...\n"):
+                assert squeezed(part) in squeezed((ROOT / source).read_text()), (page.name, part)
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+                assert anchor in [h.lower().replace(" ", "-") for h in headings], (
+                    page.name,
+                    anchor,
+                )
+
+
+def test_command_lines_use_real_options():
+    lines = [line for page in PAGES for line in re.findall(r"^fatbin (.*)", page.read_text(), re.M)]
+    assert len(lines) > 5
+    for line in lines:
+        command = [] if line.startswith("-") else line.split()[:1]
+        known = fatbin(*command, "--help").stdout
+        for option in re.findall(r"(?<!\S)--[\w-]+", line.split(" -- ")[0]):
+            assert f"  {option}" in known, line
+
+
+def test_every_keyword_is_described():
+    manual = (ROOT / "docs/cmake.md").read_text()
+    for file in ROOT.glob("cmake/*fatbin*.cmake"):
+        for words in re.findall(
+            r"set\((?:switches|values|plain_lists|lists) (.*)\)", file.read_text()
+        ):
+            for keyword in re.findall(r"\b[A-Z_]{3,}\b", words):
+                assert keyword in manual
