@@ -60,3 +60,11 @@ function(_fatbin_refuse reason)
     endif()
   endforeach()
 endfunction()
+
+# Calls a function when CMake has read all folders. The arguments are plain names.
+function(_fatbin_call_at_the_end)
+  list(JOIN ARGV " " words)
+  cmake_language(
+    EVAL CODE "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==] CALL ${words})"
+  )
+endfunction()

@@ -199,6 +199,39 @@ function(_fatbin_link_zstd unpacker_sources)
   endif()
 endfunction()
 
+# A device library that was defined after embed_fatbin would be missing from the device link.
+function(_fatbin_check_embedded_libraries target fatbin)
+  set(call "embed_fatbin(${target})")
+  get_property(embedded TARGET ${target} PROPERTY _FATBIN_EMBEDDED_TARGETS)
+  _fatbin_link_closure(${fatbin} used unknown)
+  foreach(library IN LISTS used)
+    _fatbin_is_device_library(${library} is_library)
+    if(is_library AND NOT library IN_LIST embedded)
+      _fatbin_fail("'${fatbin}' uses '${library}', which is defined later. Move this call down.")
+    endif()
+  endforeach()
+endfunction()
+
+# A linker takes a symbol from the first static library that has it, and says nothing of the others.
+function(_fatbin_check_name_is_unambiguous)
+  get_property(type TARGET ${target} PROPERTY TYPE)
+  get_property(files GLOBAL PROPERTY _FATBIN_FILES_${NAME})
+  get_property(in_archive GLOBAL PROPERTY _FATBIN_IN_ARCHIVE_${NAME})
+  if(type STREQUAL "STATIC_LIBRARY")
+    set(in_archive TRUE)
+    set_property(GLOBAL PROPERTY _FATBIN_IN_ARCHIVE_${NAME} TRUE)
+  endif()
+  list(REMOVE_ITEM files "${file}")
+  if(files AND in_archive)
+    list(GET files 0 other)
+    _fatbin_warn(
+      "'${file}' and '${other}' are both embedded as '${NAME}'."
+      "A program that links both gets one of them twice. Rename one."
+    )
+  endif()
+  set_property(GLOBAL APPEND PROPERTY _FATBIN_FILES_${NAME} "${file}")
+endfunction()
+
 function(_fatbin_embed_one fatbin)
   _fatbin_describe_embedding("${fatbin}")
   _fatbin_source_language()
@@ -211,6 +244,8 @@ function(_fatbin_embed_one fatbin)
     _fatbin_fail("it embeds another fatbin named '${NAME}' already. Rename one of them.")
   endif()
   set_property(TARGET ${target} PROPERTY _FATBIN_EMBEDDED_${NAME} ${variant})
+  set_property(TARGET ${target} APPEND PROPERTY _FATBIN_EMBEDDED_TARGETS ${producer})
+  _fatbin_check_name_is_unambiguous()
 
   get_property(variants GLOBAL PROPERTY _FATBIN_VARIANTS_${NAME})
   list(APPEND variants ${variant})

@@ -5,7 +5,7 @@ function(_fatbin_device_libraries targets out_libraries)
   set(libraries "")
   list(REMOVE_ITEM targets ${name})
   foreach(target IN LISTS targets)
-    get_property(is_fatbin TARGET ${target} PROPERTY FATBIN_RELOCATABLE SET)
+    _fatbin_is_fatbin(${target} is_fatbin)
     if(is_fatbin)
       _fatbin_check_device_library(${target})
       list(APPEND libraries ${target})
@@ -39,26 +39,6 @@ function(_fatbin_check_device_library library)
       _fatbin_fail(
         "the device library '${library}' lacks the architecture ${arch}, and has only ${has}."
         "Add ${arch} to its ARCHITECTURES, or leave it out here."
-      )
-    endif()
-  endforeach()
-endfunction()
-
-# Rules must be added in the fatbin's own folder, so a device library from a folder that CMake reads
-# later, or behind a generator expression, cannot be linked. That must not pass unnoticed.
-function(_fatbin_check_unseen_libraries name)
-  set(call "add_fatbin(${name})")
-  get_property(unseen TARGET ${name} PROPERTY _FATBIN_UNSEEN_LIBRARIES)
-  list(FILTER unseen EXCLUDE REGEX "^\\$<(LINK_ONLY|INSTALL_INTERFACE):")
-  string(REGEX MATCHALL "[A-Za-z0-9_.+-]+(::[A-Za-z0-9_.+-]+)*" words "${unseen}")
-  _fatbin_link_closure("${words}" targets unknown)
-  get_property(linked TARGET ${name} PROPERTY _FATBIN_DEVICE_LIBRARIES)
-  foreach(target IN LISTS targets)
-    get_property(is_library TARGET ${target} PROPERTY FATBIN_RELOCATABLE)
-    if(is_library AND NOT target IN_LIST linked)
-      _fatbin_fail(
-        "the device library '${target}' was not known at the end of this fatbin's folder."
-        "Move its add_subdirectory up, and name it without a generator expression."
       )
     endif()
   endforeach()

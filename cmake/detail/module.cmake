@@ -17,11 +17,11 @@ function(_fatbin_add_rules name)
   _fatbin_read_sources()
 
   _fatbin_link_closure(${name} targets unseen)
-  _fatbin_apply_usage("${targets}")
+  _fatbin_apply_usage("${targets}" 1)
   set(linked_in "")
   set(device_runtime FALSE)
   foreach(target IN LISTS targets)
-    get_property(is_fatbin TARGET ${target} PROPERTY FATBIN_RELOCATABLE SET)
+    _fatbin_is_fatbin(${target} is_fatbin)
     get_property(needs_runtime TARGET ${target} PROPERTY FATBIN_DEVICE_RUNTIME)
     if(needs_runtime)
       set(device_runtime TRUE)
@@ -61,27 +61,28 @@ function(_fatbin_add_rules name)
 
   if(unseen)
     set_property(TARGET ${name} PROPERTY _FATBIN_UNSEEN_LIBRARIES "${unseen}")
-    set_property(TARGET ${name} PROPERTY _FATBIN_DEVICE_LIBRARIES "${libraries}")
-    cmake_language(
-      EVAL CODE
-        "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==]
-          CALL _fatbin_check_unseen_libraries ${name})"
-    )
+    set_property(TARGET ${name} PROPERTY _FATBIN_SEEN_LIBRARIES "${targets}")
+    _fatbin_call_at_the_end(_fatbin_follow_unseen_libraries ${name})
   endif()
 endfunction()
 
-# Sets `sources` to absolute paths, and `stems` to a plain and distinct name for each.
+# Sets `sources` to absolute paths, `stems` to a plain and distinct name for each, and
+# `generated_headers` to those that must exist before a front end runs.
 function(_fatbin_read_sources)
   set(sources "")
   set(stems "")
+  set(generated_headers "")
   foreach(file IN LISTS arg_SOURCES)
-    # Headers are listed for the sake of IDEs, as with add_library.
+    _fatbin_resolve_input("${file}" source)
+    _fatbin_require_input("${file}" "${source}")
     if(file MATCHES "\\.(cuh|h|hh|hpp|hxx|inl)$")
+      get_source_file_property(generated "${source}" GENERATED)
+      if(generated)
+        list(APPEND generated_headers "${source}")
+      endif()
       continue()
     endif()
     _fatbin_front_end_for("${file}" front_end)
-    _fatbin_resolve_input("${file}" source)
-    _fatbin_require_input("${file}" "${source}")
     if(source MATCHES "[\"\\\\]")
       _fatbin_fail("the path '${source}' has a ${CMAKE_MATCH_0}, which CUDA's tools cannot take.")
     endif()
@@ -99,7 +100,7 @@ function(_fatbin_read_sources)
   if(NOT sources)
     _fatbin_fail("SOURCES needs at least one file with device code.")
   endif()
-  return(PROPAGATE sources stems)
+  return(PROPAGATE sources stems generated_headers)
 endfunction()
 
 function(_fatbin_add_compiled libraries output)
@@ -141,7 +142,8 @@ function(_fatbin_is_ready_made out_result)
   elseif(cubins AND NOT others AND NOT arg_LTO AND (arg_RELOCATABLE OR NOT linked_in))
     list(GET cubins 0 cubin)
     set(elf_type "")
-    if(EXISTS "${cubin}")
+    get_source_file_property(generated "${cubin}" GENERATED)
+    if(EXISTS "${cubin}" AND NOT generated)
       file(READ "${cubin}" elf_type OFFSET 16 LIMIT 2 HEX)
     endif()
     # Relocatable cubins are parts of a module, unless a library is asked for.
@@ -162,6 +164,8 @@ function(_fatbin_add_ready_made output)
       NO_PTX
       NO_CUBIN
       INCLUDE_FILE
+      PTXAS_OPTIONS
+      FATBIN_OPTIONS
     )
     _fatbin_compression_options(words)
     list(FILTER words INCLUDE REGEX "^--compress-mode")

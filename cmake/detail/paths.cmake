@@ -57,7 +57,10 @@ function(_fatbin_require_input file path)
   get_source_file_property(generated "${path}" GENERATED)
   cmake_path(IS_PREFIX CMAKE_BINARY_DIR "${file}" in_build_folder)
   if(NOT generated AND NOT in_build_folder)
-    _fatbin_fail("'${file}' does not exist, and no rule generates it.")
+    _fatbin_fail(
+      "'${file}' does not exist, and no rule generates it."
+      "Name a result of file(GENERATE) by its absolute path."
+    )
   endif()
 endfunction()
 

@@ -9,6 +9,7 @@ function(_fatbin_add_rule output comment)
   set(depfile "")
   if(rule_DEPFILE)
     set(depfile DEPFILE "${work}/${output}.d")
+    list(APPEND rule_DEPENDS ${generated_headers})
   endif()
   add_custom_command(
     OUTPUT "${work}/${output}"
@@ -48,7 +49,15 @@ endfunction()
 # Sets the words that give a step the lists of this fatbin: `compile_options`, `ptxas_options` and
 # `preprocessor_options`. Keywords become nvcc's spelling, from which each stage derives its own.
 function(_fatbin_option_words)
-  _fatbin_keyword_list(COMPILE_OPTIONS options)
+  foreach(
+    keyword
+    IN
+    ITEMS STANDARD INHERITED_OPTIONS COMPILE_OPTIONS WITH_CUDA WITHOUT_CUDA
+  )
+    _fatbin_keyword_list(${keyword} list_${keyword})
+  endforeach()
+  set(options "$<$<BOOL:${list_STANDARD}>:-std=c++${list_STANDARD}>")
+  string(APPEND options "$<SEMICOLON>${list_INHERITED_OPTIONS}$<SEMICOLON>${list_COMPILE_OPTIONS}")
   foreach(
     pair
     IN
@@ -68,6 +77,8 @@ function(_fatbin_option_words)
     preprocessor_options
     "--includes=$<TARGET_PROPERTY:${name}.usage,INCLUDE_DIRECTORIES>"
     "--definitions=$<TARGET_PROPERTY:${name}.usage,COMPILE_DEFINITIONS>"
+    "--with-cuda=${list_WITH_CUDA}"
+    "--without-cuda=${list_WITHOUT_CUDA}"
     --arch-list=fatbin_arch_list.h
     PARENT_SCOPE
   )

@@ -1,8 +1,8 @@
 include_guard(GLOBAL)
 
 # Usage requirements. CMake evaluates them only for a target that compiles, so each fatbin has an
-# object library that is never built. A custom command has no language, so CMake leaves out what
-# holds for CUDA only; a walk over the link graph adds that, and finds the device libraries.
+# object library that is never built. A custom command has no language, so CMake gets the conditions
+# on it wrong; a walk over the link graph corrects that, and finds the device libraries.
 
 function(_fatbin_add_usage_target)
   set(usage "${name}.usage")
@@ -11,10 +11,34 @@ function(_fatbin_add_usage_target)
     ${usage}
     PROPERTIES LINKER_LANGUAGE CXX LINK_LIBRARIES "${name}" FOLDER Fatbin AUTOMOC OFF AUTOUIC OFF
   )
+  foreach(property IN ITEMS INCLUDE_DIRECTORIES COMPILE_DEFINITIONS)
+    get_directory_property(value ${property})
+    _fatbin_correct_for_cuda(${property} "${value}" 1)
+  endforeach()
+
+  # What holds for all CUDA sources of the folder. Without that language, the options are the host's.
+  if(CMAKE_CUDA_COMPILER_LOADED AND CMAKE_CUDA_COMPILER_ID STREQUAL "NVIDIA")
+    if(arg_COMPILER STREQUAL "nvcc")
+      _fatbin_inherit_cuda_flags("${CMAKE_CUDA_FLAGS}" 1)
+      foreach(config IN LISTS CMAKE_CONFIGURATION_TYPES CMAKE_BUILD_TYPE)
+        string(TOUPPER "CMAKE_CUDA_FLAGS_${config}" flags)
+        _fatbin_inherit_cuda_flags("${${flags}}" "$<CONFIG:${config}>")
+      endforeach()
+      get_directory_property(options COMPILE_OPTIONS)
+      _fatbin_inherit_options("${options}" 1)
+    endif()
+  endif()
 endfunction()
 
-# Decides the conditions on the language in `text` as they hold for CUDA.
-function(_fatbin_as_cuda text out_text)
+function(_fatbin_inherit_cuda_flags flags condition)
+  set(choosing_gpus "-arch|-code|-gencode|--gpu-architecture|--gpu-code|--generate-code")
+  string(REGEX REPLACE "(^| )(${choosing_gpus})[ =]+[^ ]+" "" flags "${flags}")
+  string(REPLACE ">" "$<ANGLE-R>" flags "${flags}")
+  _fatbin_inherit_options("SHELL:${flags}" "${condition}")
+endfunction()
+
+# Decides the conditions on the language in `text`: as for CUDA if `cuda` is 1, else as for none.
+function(_fatbin_decide_language text cuda out_text)
   set(others "[A-Za-z_,-]*")
   foreach(
     condition
@@ -23,14 +47,32 @@ function(_fatbin_as_cuda text out_text)
       "COMPILE_LANGUAGE:(${others},)?CUDA(,${others})?"
       "COMPILE_LANG_AND_ID:CUDA,(${others},)?NVIDIA(,${others})?"
   )
-    string(REGEX REPLACE "\\$<${condition}>" "1" text "${text}")
+    string(REGEX REPLACE "\\$<${condition}>" "${cuda}" text "${text}")
   endforeach()
   string(REGEX REPLACE "\\$<COMPILE_LANG(UAGE|_AND_ID):${others}>" "0" text "${text}")
-  string(REPLACE "$<COMPILE_LANGUAGE>" "CUDA" text "${text}")
+  string(REPLACE "$<COMPILE_LANGUAGE>" "$<${cuda}:CUDA>" text "${text}")
   set(${out_text} "${text}" PARENT_SCOPE)
 endfunction()
 
-# The targets that `roots` use, themselves included, and the names that are no targets (yet).
+# Adds what holds for CUDA only, and records what holds for all but CUDA, which the step removes.
+function(_fatbin_correct_for_cuda property value condition)
+  if(value MATCHES "\\$<COMPILE_LANG")
+    _fatbin_decide_language("$<${condition}:${value}>" 1 with_cuda)
+    _fatbin_decide_language("$<${condition}:${value}>" 0 without_cuda)
+    set_property(TARGET ${name}.usage APPEND PROPERTY ${property} "${with_cuda}")
+    set_property(TARGET ${name} APPEND PROPERTY _FATBIN_WITH_CUDA "${with_cuda}")
+    set_property(TARGET ${name} APPEND PROPERTY _FATBIN_WITHOUT_CUDA "${without_cuda}")
+  endif()
+endfunction()
+
+function(_fatbin_inherit_options options condition)
+  if(NOT options MATCHES "^(SHELL: *)?$")
+    _fatbin_decide_language("$<${condition}:${options}>" 1 options)
+    set_property(TARGET ${name} APPEND PROPERTY _FATBIN_INHERITED_OPTIONS "${options}")
+  endif()
+endfunction()
+
+# The targets that `roots` use, themselves included, and the items that are no targets (yet).
 function(_fatbin_link_closure roots out_targets out_unknown)
   set(targets "")
   set(unknown "")
@@ -39,7 +81,9 @@ function(_fatbin_link_closure roots out_targets out_unknown)
     list(POP_FRONT pending item)
     string(REGEX REPLACE "^\\$<BUILD(_LOCAL)?_INTERFACE:([^<>]*)>$" "\\2" item "${item}")
     if(NOT TARGET "${item}")
-      list(APPEND unknown "${item}")
+      if(NOT item MATCHES "\\$<(LINK_|HOST_LINK|DEVICE_LINK|INSTALL_INTERFACE)|^::@")
+        list(APPEND unknown "${item}")
+      endif()
       continue()
     endif()
     get_target_property(aliased ${item} ALIASED_TARGET)
@@ -56,39 +100,89 @@ function(_fatbin_link_closure roots out_targets out_unknown)
   set(${out_unknown} "${unknown}" PARENT_SCOPE)
 endfunction()
 
-# Gives the current fatbin what `targets` ask of CUDA code that uses them.
-function(_fatbin_apply_usage targets)
-  set(standard "${arg_STANDARD}")
-  set(options "")
+# Gives the current fatbin what `targets` ask of CUDA code, where the expression `condition` is 1.
+function(_fatbin_apply_usage targets condition)
   foreach(target IN LISTS targets)
     foreach(property IN ITEMS INCLUDE_DIRECTORIES COMPILE_DEFINITIONS)
       get_property(value TARGET ${target} PROPERTY INTERFACE_${property})
-      if("${value}" MATCHES "\\$<COMPILE_LANG")
-        _fatbin_as_cuda("${value}" value)
-        set_property(TARGET ${name}.usage APPEND PROPERTY ${property} "${value}")
-      endif()
+      _fatbin_correct_for_cuda(${property} "${value}" "${condition}")
     endforeach()
-    get_property(value TARGET ${target} PROPERTY INTERFACE_COMPILE_OPTIONS)
-    string(APPEND options "${value};")
+    get_property(options TARGET ${target} PROPERTY INTERFACE_COMPILE_OPTIONS)
+    _fatbin_inherit_options("${options}" "${condition}")
 
-    get_property(features TARGET ${target} PROPERTY INTERFACE_COMPILE_FEATURES)
     # nvcc's own default is C++17.
-    if("${features}" MATCHES "cuda_std_(2[0-9])" AND NOT standard GREATER CMAKE_MATCH_1)
-      set(standard ${CMAKE_MATCH_1})
+    get_property(features TARGET ${target} PROPERTY INTERFACE_COMPILE_FEATURES)
+    get_property(standard TARGET ${name} PROPERTY _FATBIN_STANDARD)
+    if("${features}" MATCHES "cuda_std_(2[0-9])" AND NOT "${standard}" GREATER_EQUAL CMAKE_MATCH_1)
+      set_property(TARGET ${name} PROPERTY _FATBIN_STANDARD ${CMAKE_MATCH_1})
     endif()
+    if(NOT target STREQUAL name)
+      _fatbin_wait_for_headers(${target})
+    endif()
+  endforeach()
+endfunction()
 
-    # These may generate headers. The target itself may embed this fatbin, so it is not waited for.
-    get_property(generators TARGET ${target} PROPERTY MANUALLY_ADDED_DEPENDENCIES)
-    list(FILTER generators EXCLUDE REGEX "\\.embed[0-9]+$")
-    list(REMOVE_ITEM generators ${name})
-    if(generators)
-      add_dependencies(${name} ${generators})
+# Waits for what may generate the headers of `target`. A library that embeds fatbins waits for them
+# in turn, so it is not waited for itself.
+function(_fatbin_wait_for_headers target)
+  get_property(dependencies TARGET ${target} PROPERTY MANUALLY_ADDED_DEPENDENCIES)
+  set(may_wait_for_target TRUE)
+  foreach(dependency IN LISTS dependencies)
+    _fatbin_is_fatbin(${dependency} is_fatbin)
+    if(is_fatbin OR dependency MATCHES "\\.embed[0-9]+$")
+      set(may_wait_for_target FALSE)
+    else()
+      add_dependencies(${name} ${dependency})
     endif()
   endforeach()
 
-  if(standard)
-    string(PREPEND options "-std=c++${standard};")
+  get_property(headers TARGET ${target} PROPERTY SOURCES)
+  get_property(folder TARGET ${target} PROPERTY BINARY_DIR)
+  list(FILTER headers INCLUDE REGEX "\\.(cuh|h|hh|hpp|hxx|inl)$")
+  foreach(header IN LISTS headers)
+    cmake_path(ABSOLUTE_PATH header BASE_DIRECTORY "${folder}")
+    get_source_file_property(generated "${header}" TARGET_DIRECTORY ${target} GENERATED)
+    if(generated AND may_wait_for_target)
+      add_dependencies(${name} ${target})
+    endif()
+  endforeach()
+endfunction()
+
+function(_fatbin_is_fatbin item out_result)
+  set(result FALSE)
+  if(TARGET "${item}")
+    get_property(result TARGET ${item} PROPERTY FATBIN_RELOCATABLE SET)
   endif()
-  _fatbin_as_cuda("${options}${arg_COMPILE_OPTIONS}" options)
-  set_property(TARGET ${name} PROPERTY _FATBIN_COMPILE_OPTIONS "${options}")
+  set(${out_result} ${result} PARENT_SCOPE)
+endfunction()
+
+# Follows the items of the link graph that were no targets when the rules were added: names from
+# folders that CMake read later, and generator expressions. Options can still be added for those,
+# but a device library changes the rules themselves.
+function(_fatbin_follow_unseen_libraries name)
+  set(call "add_fatbin(${name})")
+  get_property(pending TARGET ${name} PROPERTY _FATBIN_UNSEEN_LIBRARIES)
+  get_property(seen TARGET ${name} PROPERTY _FATBIN_SEEN_LIBRARIES)
+  foreach(item IN LISTS pending)
+    string(REGEX MATCHALL "[A-Za-z0-9_.+-]+(::[A-Za-z0-9_.+-]+)*" words "${item}")
+    foreach(word IN LISTS words)
+      _fatbin_link_closure(${word} targets unknown)
+      list(REMOVE_ITEM targets "" ${seen})
+      foreach(target IN LISTS targets)
+        get_property(is_library TARGET ${target} PROPERTY FATBIN_RELOCATABLE)
+        if(is_library)
+          _fatbin_fail(
+            "the device library '${target}' was not known at the end of this fatbin's folder."
+            "Move its add_subdirectory up, and name it without a generator expression."
+          )
+        endif()
+      endforeach()
+      if(item STREQUAL word)
+        _fatbin_apply_usage("${targets}" 1)
+        list(APPEND seen ${targets})
+      elseif(item MATCHES "^\\$<.*>$")
+        _fatbin_apply_usage("${targets}" "$<IN_LIST:${word},${item}>")
+      endif()
+    endforeach()
+  endforeach()
 endfunction()

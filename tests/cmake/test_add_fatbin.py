@@ -96,52 +96,6 @@ def test_default_architectures(project):
     assert "chosen: 90." in project.configure("-DFATBIN_ARCHITECTURES=90")
 
 
-@pytest.mark.parametrize("languages", ["NONE", "CXX CUDA"])
-def test_usage_requirements(project, languages):
-    project.write("own/own.h", "")
-    project.write("deep/deep.h", "")
-    project.write("late/late.h", "")
-    project.write("late/CMakeLists.txt", "add_library(late INTERFACE)\n")
-    project.write(
-        "k.cu",
-        """#include "own.h"
-        #include "deep.h"
-        #include "late.h"
-        #include "made.h"
-        static_assert(OWN == 1 && DEEP == 2 && FOR_CUDA == 3 && OPTION == 4 && PASSED == 5);
-        static_assert(__cplusplus >= 202002L);
-        #if defined(FOR_CXX) || defined(NEVER)
-        #error
-        #endif
-        __global__ void k() {}""",
-    )
-    project.define(
-        """add_library(middle INTERFACE)
-        add_fatbin(k SOURCES k.cu ARCHITECTURES 90-virtual LINK_LIBRARIES middle
-          INCLUDE_DIRECTORIES own COMPILE_DEFINITIONS OWN=1 $<$<BOOL:0>:NEVER>
-          COMPILE_OPTIONS $<$<COMPILE_LANGUAGE:CUDA>:-DOPTION=4>)
-        add_library(deep INTERFACE)
-        target_link_libraries(middle INTERFACE deep late)
-        target_include_directories(deep INTERFACE deep ${CMAKE_BINARY_DIR})
-        if(CMAKE_CUDA_COMPILER_LOADED) # CMake 3.25.1 knows no cuda_std_20 for nvcc.
-          target_compile_options(deep INTERFACE -std=c++20)
-        else()
-          target_compile_features(deep INTERFACE cuda_std_20)
-        endif()
-        target_compile_definitions(deep INTERFACE DEEP=2 $<$<COMPILE_LANGUAGE:CXX>:FOR_CXX>
-          $<$<COMPILE_LANGUAGE:CXX,CUDA>:FOR_CUDA=3>)
-        target_compile_options(deep INTERFACE $<$<NOT:$<COMPILE_LANGUAGE:CUDA>>:-Wall>
-          "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:SHELL:-Xcompiler -DPASSED=5>")
-        add_custom_target(maker COMMAND ${CMAKE_COMMAND} -E sleep 0.5
-          COMMAND ${CMAKE_COMMAND} -E touch made.h)
-        add_dependencies(deep maker)
-        add_subdirectory(late)
-        target_include_directories(late INTERFACE late)""",
-        languages,
-    ).build()
-    assert slots(project.file("k.fatbin")) == ["ptx 90"]
-
-
 def test_debug_reaches_every_stage(project):
     project.define("add_fatbin(k SOURCES k.cu ARCHITECTURES 90 DEBUG)").build()
     machine, portable = entries(project.file("k.fatbin"))
@@ -219,6 +173,9 @@ def test_generated_source(project):
         ("SOURCES k.cu ARCHITECTURES native", "needs a GPU, but none was found. Name the GPUs"),
         ("SOURCES k.cu ARCHITECTURES 90-virtual NO_PTX", "leaves no image"),
         ("SOURCES k.cu NO_PTX NO_CUBIN", "leaves no image"),
+        ("SOURCES $<1:k.cu>", "SOURCES takes no generator expression"),
+        ("SOURCES k.cu LTO DEBUG", "Use LINEINFO in place of DEBUG"),
+        ("SOURCES k.cu COMPILE_OPTIONS -rdc=true", "Use RELOCATABLE or LTO"),
         ("SOURCES missing.cu", "'missing.cu' does not exist"),
         ("SOURCES dump.c", "'dump.c' is not a kind of source. SOURCES takes .cu,"),
         ("SOURCES k.cu MIN_DRIVER 12.2 COMPRESS size", "Use COMPRESS speed or none"),

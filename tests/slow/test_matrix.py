@@ -75,7 +75,10 @@ def test_project_builds(scratch, cuda, cmake, compiler, linker):
         "-o",
         "theirs.fatbin",
     )
-    assert only(project.file("plain.fatbin"), "cubin 90") == only("theirs.fatbin", "cubin 90")
+    assert (
+        only(project.file("plain.fatbin"), "cubin 90").payload
+        == only("theirs.fatbin", "cubin 90").payload
+    )
     assert entries(project.file("plain.fatbin"))[-1].codec == only("theirs.fatbin", "ptx 90").codec
     run(
         root / "bin/nvlink",

@@ -112,6 +112,7 @@ def test_bad_input_is_refused():
         assert file in message and cause in message
     assert "identifier" in refusal("embed", "k.fatbin", "--name=a;b", *outputs)
     assert "--name" in refusal("embed", "k.fatbin", *outputs)
+    assert "both an input and" in refusal("embed", "k.fatbin", "--name=k", "--object=./k.fatbin")
     assert "name an output" in refusal("embed", "k.fatbin", "--name=k")
     assert "--source" in refusal("embed", "k.fatbin", "--name=k", "--target=mips-linux", *outputs)
     assert "no/k.h" in refusal("embed", "k.fatbin", "--name=k", "--object=k.o", "--header=no/k.h")

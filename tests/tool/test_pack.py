@@ -64,6 +64,7 @@ def test_help_lists_every_option_of_nvidias_tool():
         (["-optf", "loop"], "in a loop"),
         (["-optf", "unclosed"], "unclosed: a double quote is not closed"),
         (["-optf", "wide"], "wide: the text is UTF-16"),
+        (["-fatbin=k.ptx", image("ptx", "90", "k.ptx")], "k.ptx is both an input and an output"),
         (["--embedded-fatbin=no/such.c"], "cannot write no/such.c"),
     ],
 )

@@ -31,6 +31,9 @@ int run(const Arguments& arguments) {
   }
 
   const std::string& path = arguments.operands().front();
+  for (const char* output : {"object", "source", "llvm-ir", "header", "pack"}) {
+    require_distinct(path, arguments.value(output).value_or(""));
+  }
   const Blob file = read_file(path);
   const Embedding embedding = about(path, [&] { return prepare_embedding(file, options); });
 

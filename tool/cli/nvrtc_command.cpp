@@ -24,6 +24,7 @@ int run(const Arguments& arguments) {
     return 0;
   }
   const std::string output = arguments.required("output");
+  require_distinct(arguments.operands().front(), output);
   for (const Kind kind : {Kind::ptx, Kind::cubin, Kind::ltoir}) {
     if (kind != options.result() && output.ends_with("." + extension_of(kind))) {
       throw Error("{}: these options give {}; sm_N gives a cubin, compute_N PTX, and --lto LTO IR",

@@ -65,7 +65,9 @@ Request read_request(const Arguments& arguments) {
   }
   for (const auto& [option, value] : arguments.given()) {
     if (option.name.starts_with("image")) {
-      request.images.push_back(ImageSpec::parse(option.name, value));
+      const ImageSpec& image = request.images.emplace_back(ImageSpec::parse(option.name, value));
+      require_distinct(image.file, arguments.value("create").value_or(""));
+      require_distinct(image.file, arguments.value("embedded-fatbin").value_or(""));
     } else {
       request.options.set(option.short_name,
                           option.value.empty() ? std::nullopt : std::optional<Bytes>(value));

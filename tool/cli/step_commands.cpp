@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "cli/command.hpp"
 #include "steps/gpu_test.hpp"
 #include "steps/llvm.hpp"
@@ -22,6 +24,17 @@ CompileOptions options_of(const Arguments& arguments) {
   return CompileOptions(arguments.cmake_list("compile-options"));
 }
 
+/// CMake evaluated the list for no language, so it has the items that are for all but CUDA.
+Strings for_cuda(const Arguments& arguments, std::string_view option) {
+  const Strings with = arguments.cmake_list("with-cuda");
+  const Strings without = arguments.cmake_list("without-cuda");
+  Strings items = arguments.cmake_list(option);
+  std::erase_if(items, [&](const std::string& item) {
+    return std::ranges::count(without, item) != 0 && std::ranges::count(with, item) == 0;
+  });
+  return items;
+}
+
 int run_nvcc(const Arguments& arguments) {
   using Result = NvccStep::Result;
   const Result ltoir = arguments.has("no-ltoir-phase") ? Result::ltoir_from_fatbin : Result::ltoir;
@@ -30,8 +43,8 @@ int run_nvcc(const Arguments& arguments) {
            .source = arguments.operands().front(),
            .arch = arch_of(arguments),
            .result = arguments.has("lto") ? ltoir : Result::ptx,
-           .definitions = arguments.cmake_list("definitions"),
-           .include_folders = arguments.cmake_list("includes"),
+           .definitions = for_cuda(arguments, "definitions"),
+           .include_folders = for_cuda(arguments, "includes"),
            .options = options_of(arguments),
            .output = output_of(arguments),
            .depfile = {arguments.required("depfile"), arguments.required("arch-list")}}
@@ -42,9 +55,9 @@ int run_nvcc(const Arguments& arguments) {
 int run_nvrtc(const Arguments& arguments) {
   NvrtcOptions::Settings settings{.architecture = "compute_" + arch_of(arguments).name(),
                                   .lto = arguments.has("lto"),
-                                  .definitions = arguments.cmake_list("definitions"),
-                                  .include_folders = arguments.cmake_list("includes"),
-                                  .further = options_of(arguments).for_front_end()};
+                                  .definitions = for_cuda(arguments, "definitions"),
+                                  .include_folders = for_cuda(arguments, "includes"),
+                                  .further = options_of(arguments).for_nvrtc()};
   NvrtcStep{.library = arguments.required("program"),
             .source = arguments.operands().front(),
             .options = NvrtcOptions(std::move(settings)),
@@ -129,11 +142,14 @@ std::vector<Command> step_commands() {
   using enum Command::Operands;
   const Option options = {"options", "", "LIST", "Options for the program.", many};
   const Option ptxas_options = {"ptxas-options", "", "LIST", "Options for ptxas."};
-  const Options front_end = {{"lto", "", "", "Make LTO IR."},
-                             {"definitions", "", "LIST", "Macros."},
-                             {"includes", "", "LIST", "Folders with headers."},
-                             {"depfile", "", "FILE", "Write the headers that were read."},
-                             {"arch-list", "", "FILE", "The header with __CUDA_ARCH_LIST__."}};
+  const Options front_end = {
+      {"lto", "", "", "Make LTO IR."},
+      {"definitions", "", "LIST", "Macros."},
+      {"includes", "", "LIST", "Folders with headers."},
+      {"with-cuda", "", "LIST", "The items of both that depend on the language."},
+      {"without-cuda", "", "LIST", "The same, evaluated for no language."},
+      {"depfile", "", "FILE", "Write the headers that were read."},
+      {"arch-list", "", "FILE", "The header with __CUDA_ARCH_LIST__."}};
   Options nvcc = front_end;
   nvcc.push_back({"launcher", "", "LIST", "Run nvcc through this."});
   nvcc.push_back({"no-ltoir-phase", "", "", "This nvcc lacks -ltoir."});

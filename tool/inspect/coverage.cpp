@@ -30,9 +30,10 @@ std::optional<Obstacle> obstacle_for(const Entry& entry, std::uint32_t sm, Versi
   }
   if (const Version oldest = oldest_driver_for(entry.kind(), entry.code_version(), sm);
       driver < oldest) {
-    const std::string way_out = entry.kind() == Kind::cubin
-                                    ? "build with an older toolkit"
-                                    : formatted("add a cubin with ARCHITECTURES {}-real", sm);
+    const std::string way_out =
+        entry.kind() == Kind::cubin
+            ? "build with an older toolkit"
+            : formatted("have a cubin that it can load (ARCHITECTURES {}-real)", sm);
     return Obstacle{needs("has version " + entry.code_version().name(), oldest, way_out),
                     entry.kind() == Kind::tileir};
   }

@@ -7,7 +7,7 @@
 namespace fatbin {
 namespace {
 
-enum class Role : std::uint8_t { flag, value, ptxas_value, refused };
+enum class Role : std::uint8_t { flag, value, host_value, ptxas_value, refused };
 
 struct NvccOption {
   std::string_view short_name;
@@ -32,10 +32,9 @@ constexpr auto nvcc_options = std::to_array<NvccOption>({
     {"-device-stack-protector", "--device-stack-protector", Role::value},
     {"-Werror", "--Werror", Role::value},
     {"-Ofc", "--Ofast-compile", Role::value},
-    // Listed so that their values are not mistaken for options.
-    {"-Xcompiler", "--compiler-options", Role::value},
-    {"-Xcudafe", "--cudafe-options", Role::value},
-    {"-Xlinker", "--linker-options", Role::value},
+    {"-Xcompiler", "--compiler-options", Role::host_value},
+    {"-Xcudafe", "--cudafe-options", Role::host_value},
+    {"-Xlinker", "--linker-options", Role::host_value},
     // The checking ptxas of `nvcc -ptx` warns about a register limit.
     {"-maxrregcount", "--maxrregcount", Role::ptxas_value},
     {"-Xptxas", "--ptxas-options", Role::ptxas_value},
@@ -53,12 +52,25 @@ const NvccOption* find_option(std::string_view name) {
   return nullptr;
 }
 
-Strings without_shell_groups(const Strings& words) {
-  Strings result;
-  for (std::string_view word : words) {
-    extend(result, consume(word, "SHELL:") ? split(word, white_space) : Strings{std::string(word)});
+/// Expands CMake's `SHELL:` items, whose words may be quoted.
+Strings without_shell_groups(const Strings& items) {
+  Strings words;
+  for (std::string_view item : items) {
+    const bool is_group = consume(item, "SHELL:");
+    char quote = '\0';
+    words.emplace_back();
+    for (const char c : item) {
+      if (is_group && (c == quote || (quote == '\0' && (c == '"' || c == '\'')))) {
+        quote = quote == '\0' ? c : '\0';
+      } else if (is_group && quote == '\0' && is_space(c)) {
+        words.emplace_back();
+      } else {
+        words.back() += c;
+      }
+    }
   }
-  return result;
+  std::erase(words, "");
+  return words;
 }
 
 }  // namespace
@@ -70,7 +82,8 @@ CompileOptions::CompileOptions(const Strings& grouped_words) {
     const std::size_t equals = word->find('=');
     const NvccOption* option = find_option(std::string_view(*word).substr(0, equals));
     if (option == nullptr) {
-      front_end_.push_back(*word);
+      nvcc_.push_back(*word);
+      nvrtc_.push_back(*word);
       continue;
     }
     if (option->role == Role::refused) {
@@ -83,7 +96,10 @@ CompileOptions::CompileOptions(const Strings& grouped_words) {
       value = *++word;
     }
     if (option->role != Role::ptxas_value) {
-      front_end_.insert(front_end_.end(), first, word + 1);
+      nvcc_.insert(nvcc_.end(), first, word + 1);
+    }
+    if (option->role == Role::flag || option->role == Role::value) {
+      nvrtc_.push_back(value.empty() ? *first : first->substr(0, equals) + "=" + value);
     }
     if (option->short_name == "-Xptxas") {
       extend(ptxas_, split(value, ", "));

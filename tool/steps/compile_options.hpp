@@ -14,7 +14,9 @@ class CompileOptions {
   explicit CompileOptions(const Strings& words);
 
   /// Without those that only ptxas acts on.
-  [[nodiscard]] const Strings& for_front_end() const { return front_end_; }
+  [[nodiscard]] const Strings& for_nvcc() const { return nvcc_; }
+  /// Also without those for the host's tools, which libraries pass on to any user.
+  [[nodiscard]] const Strings& for_nvrtc() const { return nvrtc_; }
   [[nodiscard]] Strings for_ptxas() const;
   /// The part of for_ptxas() that changes the code, and so must reach the driver's JIT.
   [[nodiscard]] Strings for_jit() const;
@@ -29,7 +31,8 @@ class CompileOptions {
   [[nodiscard]] bool has(const std::string& name) const { return values_.contains(name); }
   [[nodiscard]] std::string value(const std::string& name, const std::string& usual = "") const;
 
-  Strings front_end_;
+  Strings nvcc_;
+  Strings nvrtc_;
   Strings ptxas_;
   /// By short name.
   std::map<std::string, std::string> values_;

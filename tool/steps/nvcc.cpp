@@ -75,7 +75,7 @@ void NvccStep::run() const {
     refuse_any_of(folder, {"`", "\"", "\n"});
     command.push_back(contains(folder, ",") ? "-I\"" + folder + '"' : "-I" + folder);
   }
-  for (const std::string& option : options.for_front_end()) {
+  for (const std::string& option : options.for_nvcc()) {
     command.push_back(refuse_any_of(option, {"`", "$(", "\n"}));
   }
   if (launcher.empty() && !on_windows) {

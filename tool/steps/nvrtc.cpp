@@ -48,8 +48,9 @@ void NvrtcStep::run() const {
   const Blob image =
       about(source, [&] { return nvrtc.compile(source, text, words, options.result()); });
   if (!depfile.path.empty()) {
-    Strings inputs = traced ? headers_in_trace(read_file(trace.path()).bytes())
-                            : scan_headers(source, include_folders_in(words));
+    // The trace misses some headers, and the scan those that a macro names.
+    Strings inputs = scan_headers(source, include_folders_in(words));
+    extend(inputs, traced ? headers_in_trace(read_file(trace.path()).bytes()) : Strings());
     inputs.push_back(source);
     depfile.write(output.path, inputs, words);
   }

@@ -30,7 +30,8 @@ template <typename T>
 T load(Bytes bytes, std::uint64_t offset = 0) {
   static_assert(std::has_unique_object_representations_v<T>);
   T value;
-  std::memcpy(&value, slice(bytes, offset, sizeof value).data(), sizeof value);
+  const Bytes field = slice(bytes, offset, sizeof value);
+  std::memcpy(&value, field.data(), field.size());
   return value;
 }
 

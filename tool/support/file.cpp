@@ -114,6 +114,13 @@ void write_file(const std::string& path, const Rope& content) {
   file.commit();
 }
 
+void require_distinct(const std::string& input, const std::string& output) {
+  std::error_code missing;
+  if (fs::equivalent(to_path(input), to_path(output), missing)) {
+    throw Error("{} is both an input and an output; name another output", output);
+  }
+}
+
 void write_standard_output(Bytes bytes) {
   explain("write", "to standard output", [&] {
     require(bytes.empty() || std::fwrite(bytes.data(), 1, bytes.size(), stdout) == bytes.size());

@@ -59,6 +59,8 @@ class OutputSet {
 };
 
 void write_file(const std::string& path, const Rope& content);
+/// Throws if writing `output` would replace the file `input`.
+void require_distinct(const std::string& input, const std::string& output);
 void write_standard_output(Bytes bytes);
 void make_folder(const std::string& path);
 
