@@ -24,9 +24,10 @@ class Project:
         options: Command = ["-G", "Ninja", f"-DCMAKE_PREFIX_PATH={PREFIX}"]
         return run([tool("cmake"), "-S", self.source, "-B", self.binary, *options])
 
-    def clean_build(self) -> Cost:
+    def clean_build(self, jobs: int = 1) -> Cost:
+        """CPU time is compared with one job, since two that run at once slow each other down."""
         self.configure()
-        return run([tool("ninja"), "-C", self.binary])
+        return run([tool("ninja"), "-C", self.binary, f"-j{jobs}"])
 
 
 def nvcc(source: Path, architectures: tuple[str, ...], *options: str) -> Cost:
@@ -38,15 +39,16 @@ def builds() -> Iterator[Row]:
     source = KERNELS / "header_heavy.cu"
     call = f'add_fatbin(k SOURCES "{source}" ARCHITECTURES {" ".join(FOUR)} NO_PTX'
     usual, once = Project("usual", f"{call})"), Project("once", f"{call} PTX_ARCHITECTURE 80)")
-    serial, threaded, plain, shared = medians(
+    serial, plain, shared, threaded, parallel = medians(
         3,
         lambda: nvcc(source, FOUR),
-        lambda: nvcc(source, FOUR, "--threads=2"),
         usual.clean_build,
         once.clean_build,
+        lambda: nvcc(source, FOUR, "--threads=2"),
+        lambda: usual.clean_build(jobs=2),
     )
     yield Row("Clean build: CPU time", "nvcc -fatbin", "s", serial.cpu, plain.cpu, 1 / 1.05)
-    yield Row("Clean build: clock time", "nvcc --threads=2", "s", threaded.wall, plain.wall, 1)
+    yield Row("Clean build: clock time", "nvcc --threads=2", "s", threaded.wall, parallel.wall, 1)
     yield Row("PTX_ARCHITECTURE: CPU time", "nvcc -fatbin", "s", serial.cpu, shared.cpu, 2.5)
 
 

@@ -6,7 +6,9 @@ from measure import (
     DEPS,
     FATBIN,
     Command,
+    Cost,
     Row,
+    medians,
     peak_megabytes,
     race,
     run,
@@ -76,7 +78,15 @@ def scaling() -> Iterator[Row]:
         ]
 
     small, large, name = pipeline(1), pipeline(10), "10 x the workload alone"
-    once, tenfold = race(15, small, large)
+
+    def afresh(commands: list[Command]) -> Cost:
+        """Dropping older outputs from the page cache is not part of the work."""
+        for output in folder.glob("*.fatbin*"):
+            output.unlink()
+        return run(*commands)
+
+    costs = medians(15, lambda: afresh(small), lambda: afresh(large))
+    once, tenfold = (cost.wall * 1000 for cost in costs)
     yield Row("Tenfold data to object: time", name, "ms", once * 10, tenfold, 1)
     memory = peak_megabytes(*small) * 10, peak_megabytes(*large)
     yield Row("Tenfold data to object: memory", name, "MB", *memory, 1)

@@ -17,6 +17,7 @@ bool is_file(const fs::path& path) {
   return fs::is_regular_file(path, ignored);
 }
 
+/// A name that a macro supplies is empty.
 Strings included_names(std::string_view text) {
   Strings names;
   constexpr std::string_view directive = "include";
@@ -25,8 +26,9 @@ Strings included_names(std::string_view text) {
     const bool after_hash = before != std::string_view::npos && text[before] == '#';
     text.remove_prefix(at + directive.size());
     const std::size_t open = text.find_first_not_of(" \t");
-    if (after_hash && open != std::string_view::npos && contains("<\"", text.substr(open, 1))) {
-      const std::string_view rest = text.substr(open + 1);
+    if (after_hash && open != std::string_view::npos) {
+      const std::string_view rest =
+          contains("<\"", text.substr(open, 1)) ? text.substr(open + 1) : "";
       names.emplace_back(rest.substr(0, rest.find_first_of(">\"\n")));
     }
   }
@@ -51,7 +53,8 @@ Strings headers_in_trace(std::string_view json) {
   return headers;
 }
 
-Strings scan_headers(const std::string& source, const Strings& folders) {
+ScannedHeaders scan_headers(const std::string& source, const Strings& folders) {
+  bool complete = true;
   std::set<std::string> found;
   Strings pending = {source};
   while (!pending.empty()) {
@@ -60,6 +63,7 @@ Strings scan_headers(const std::string& source, const Strings& folders) {
     Strings places = {from_path(to_path(file).parent_path())};
     extend(places, folders);
     for (const std::string& name : included_names(read_file(file).bytes())) {
+      complete = complete && !name.empty();
       for (const std::string& place : places) {
         const fs::path header = (to_path(place) / to_path(name)).lexically_normal();
         if (is_file(header) && found.insert(from_path(header)).second) {
@@ -68,7 +72,7 @@ Strings scan_headers(const std::string& source, const Strings& folders) {
       }
     }
   }
-  return {found.begin(), found.end()};
+  return {{found.begin(), found.end()}, complete};
 }
 
 }  // namespace fatbin

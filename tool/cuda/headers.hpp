@@ -10,8 +10,14 @@ namespace fatbin {
 /// The headers named in the output of `--fdevice-time-trace`, which NVRTC has from 12.9 on.
 Strings headers_in_trace(std::string_view json);
 
+struct ScannedHeaders {
+  Strings files;
+  /// False if a macro supplies some name, which only the trace can follow.
+  bool complete = true;
+};
+
 /// Follows the `#include` lines of `source` without regard to conditions, so it finds too many
-/// rather than too few. It cannot follow a name that a macro supplies.
-Strings scan_headers(const std::string& source, const Strings& folders);
+/// rather than too few.
+ScannedHeaders scan_headers(const std::string& source, const Strings& folders);
 
 }  // namespace fatbin

@@ -32,7 +32,12 @@ void NvrtcStep::run() const {
     extend(words, {"-I.", "--pre-include=" + depfile.arch_list});
   }
   const bool recent = nvrtc.version() >= Version{12, 9};
-  const bool traced = recent && !depfile.path.empty();
+  ScannedHeaders headers;
+  if (!depfile.path.empty()) {
+    headers = scan_headers(source, include_folders_in(words));
+  }
+  // The trace takes over a third of the time of a small kernel.
+  const bool traced = recent && !headers.complete;
   // NVRTC fails if an older trace is still there. From CUDA 13 on it adds ".json" to any name.
   const TemporaryPath trace =
       output.scratch(nvrtc.version().major >= 13 ? ".trace.json.json" : ".trace.json");
@@ -48,11 +53,9 @@ void NvrtcStep::run() const {
   const Blob image =
       about(source, [&] { return nvrtc.compile(source, text, words, options.result()); });
   if (!depfile.path.empty()) {
-    // The trace misses some headers, and the scan those that a macro names.
-    Strings inputs = scan_headers(source, include_folders_in(words));
-    extend(inputs, traced ? headers_in_trace(read_file(trace.path()).bytes()) : Strings());
-    inputs.push_back(source);
-    depfile.write(output.path, inputs, words);
+    extend(headers.files, traced ? headers_in_trace(read_file(trace.path()).bytes()) : Strings());
+    headers.files.push_back(source);
+    depfile.write(output.path, headers.files, words);
   }
   output.commit(image);
 }
