@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import PREFIX, Command, Cost, Row, medians, run, scratch, tool
+from measure import PREFIX, Command, Cost, Row, compare, run, scratch, tool
 from workload import KERNELS
 
 FOUR = ("80", "86", "89", "90")
@@ -39,13 +39,15 @@ def builds() -> Iterator[Row]:
     source = KERNELS / "header_heavy.cu"
     call = f'add_fatbin(k SOURCES "{source}" ARCHITECTURES {" ".join(FOUR)} NO_PTX'
     usual, once = Project("usual", f"{call})"), Project("once", f"{call} PTX_ARCHITECTURE 80)")
-    serial, plain, shared, threaded, parallel = medians(
+    serial, plain, shared, threaded, parallel = compare(
         3,
         lambda: nvcc(source, FOUR),
         usual.clean_build,
         once.clean_build,
         lambda: nvcc(source, FOUR, "--threads=2"),
         lambda: usual.clean_build(jobs=2),
+        # Runs this long are few, and a shared machine only ever adds to them.
+        pick=min,
     )
     yield Row("Clean build: CPU time", "nvcc -fatbin", "s", serial.cpu, plain.cpu, 1 / 1.05)
     yield Row("Clean build: clock time", "nvcc --threads=2", "s", threaded.wall, parallel.wall, 1)
@@ -56,7 +58,7 @@ def nvrtc() -> Iterator[Row]:
     source, count = KERNELS / "small.cu", 8
     call = f'add_fatbin(k${{n}} SOURCES "{source}" COMPILER nvrtc ARCHITECTURES 90-real)'
     project = Project("nvrtc", f"foreach(n RANGE 1 {count})\n{call}\nendforeach()")
-    peer, ours = medians(9, lambda: nvcc(source, ("90",)), project.clean_build)
+    peer, ours = compare(9, lambda: nvcc(source, ("90",)), project.clean_build)
     what = "COMPILER nvrtc, a small kernel: CPU time"
     yield Row(what, "nvcc -fatbin", "ms", peer.cpu * 1000, ours.cpu * 1000 / count, 4)
 
@@ -67,5 +69,5 @@ def configuring() -> Iterator[Row]:
         Project(f"configure{count}", f"foreach(n RANGE 1 {count})\n{call}\nendforeach()")
         for count in (50, 500)
     )
-    small, large = medians(5, few.configure, many.configure)
+    small, large = compare(5, few.configure, many.configure)
     yield Row("Configure 500 fatbins", "10 x 50 fatbins", "s", small.wall * 10, large.wall, 1)

@@ -5,7 +5,7 @@ import shutil
 import statistics
 import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -93,16 +93,20 @@ def peak_megabytes(*commands: Command) -> float:
     return max(peaks)
 
 
-def medians(repeats: int, *contenders: Callable[[], Cost]) -> list[Cost]:
+def compare(
+    repeats: int,
+    *contenders: Callable[[], Cost],
+    pick: Callable[[Iterable[float]], float] = statistics.median,
+) -> list[Cost]:
     """Takes turns, so that a change in the machine's load hits all contenders alike."""
     rounds = [[contender() for contender in contenders] for _ in range(repeats)]
     return [
-        Cost(statistics.median(c.wall for c in costs), statistics.median(c.cpu for c in costs))
+        Cost(pick(cost.wall for cost in costs), pick(cost.cpu for cost in costs))
         for costs in zip(*rounds, strict=True)
     ]
 
 
 def race(repeats: int, peer: Sequence[Command], ours: Sequence[Command]) -> tuple[float, float]:
     """The median milliseconds on the clock of both."""
-    costs = medians(repeats, lambda: run(*peer), lambda: run(*ours))
+    costs = compare(repeats, lambda: run(*peer), lambda: run(*ours))
     return costs[0].wall * 1000, costs[1].wall * 1000

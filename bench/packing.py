@@ -8,7 +8,7 @@ from measure import (
     Command,
     Cost,
     Row,
-    medians,
+    compare,
     peak_megabytes,
     race,
     run,
@@ -85,7 +85,7 @@ def scaling() -> Iterator[Row]:
             output.unlink()
         return run(*commands)
 
-    costs = medians(15, lambda: afresh(small), lambda: afresh(large))
+    costs = compare(15, lambda: afresh(small), lambda: afresh(large))
     once, tenfold = (cost.wall * 1000 for cost in costs)
     yield Row("Tenfold data to object: time", name, "ms", once * 10, tenfold, 1)
     memory = peak_megabytes(*small) * 10, peak_megabytes(*large)

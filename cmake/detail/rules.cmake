@@ -3,37 +3,26 @@ include_guard(GLOBAL)
 # Rules run in the folder `work` and use short relative names. NVIDIA's tools then never see odd
 # characters of the build path, nor record it in their output.
 #
-# _fatbin_add_rule(<file in work> <comment> [DEPFILE] COMMAND <word>... [DEPENDS <file>...])
-function(_fatbin_add_rule output comment)
-  cmake_parse_arguments(PARSE_ARGV 2 rule "DEPFILE" "" "COMMAND;DEPENDS")
+# _fatbin_add_step(<step> <file in work> <comment> [DEPFILE] COMMAND <word>... DEPENDS <file>...)
+# adds a rule that runs `fatbin step <step>`.
+function(_fatbin_add_step step output comment)
+  cmake_parse_arguments(PARSE_ARGV 3 rule "DEPFILE" "" "COMMAND;DEPENDS")
   set(depfile "")
   if(rule_DEPFILE)
     set(depfile DEPFILE "${work}/${output}.d")
     list(APPEND rule_DEPENDS ${generated_headers})
   endif()
+  # Make would run a rule for ever whose output stays older than its input.
+  if(CMAKE_GENERATOR MATCHES "Ninja")
+    list(APPEND rule_COMMAND --keep-unchanged)
+  endif()
   add_custom_command(
     OUTPUT "${work}/${output}"
-    COMMAND ${rule_COMMAND}
-    DEPENDS ${rule_DEPENDS} ${depfile}
+    COMMAND "${tool}" step ${step} -o "${output}" ${rule_COMMAND}
+    DEPENDS "${tool}" ${rule_DEPENDS} ${depfile}
     WORKING_DIRECTORY "${work}"
     COMMENT "${name}: ${comment}"
     VERBATIM
-  )
-endfunction()
-
-# A rule that runs `fatbin step <step>`. It takes the keywords of _fatbin_add_rule.
-function(_fatbin_add_step step output comment)
-  cmake_parse_arguments(PARSE_ARGV 3 step "" "" "COMMAND;DEPENDS")
-  # Make would run a rule for ever whose output stays older than its input.
-  if(CMAKE_GENERATOR MATCHES "Ninja")
-    list(APPEND step_COMMAND --keep-unchanged)
-  endif()
-  _fatbin_add_rule(
-    "${output}"
-    "${comment}"
-    ${step_UNPARSED_ARGUMENTS}
-    COMMAND "${tool}" step ${step} -o "${output}" ${step_COMMAND}
-    DEPENDS "${tool}" ${step_DEPENDS}
   )
 endfunction()
 

@@ -35,11 +35,6 @@ def toolkit():
     return program("nvcc").resolve().parents[1]
 
 
-def cuda_library(name):
-    found = [*toolkit().glob(f"lib64/{name}"), *toolkit().glob(f"lib/{name}")]
-    return found[0] if found else absent(f"the toolkit has no {name}")
-
-
 def fatbinary_13_0():
     if "release 13.0" not in run(program("fatbinary"), "--version").stdout:
         absent("the fatbinary on the PATH is not that of CUDA 13.0")

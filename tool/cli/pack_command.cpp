@@ -1,6 +1,4 @@
 // NVIDIA's fatbinary command line, of every toolkit from 12.0 on.
-#include <algorithm>
-
 #include "cli/command.hpp"
 #include "cli/image_spec.hpp"
 #include "container/input.hpp"
@@ -63,9 +61,12 @@ Request read_request(const Arguments& arguments) {
   if (const std::string mode = environment("FATBIN_DEFAULT_COMPRESS_MODE"); !mode.empty()) {
     request.options.set("compress-mode", mode);
   }
+  // fatbinary puts the images of --image2 last.
+  std::vector<ImageSpec> last_images;
   for (const auto& [option, value] : arguments.given()) {
     if (option.name.starts_with("image")) {
-      const ImageSpec& image = request.images.emplace_back(ImageSpec::parse(option.name, value));
+      auto& images = option.name == "image2" ? last_images : request.images;
+      const ImageSpec& image = images.emplace_back(ImageSpec::parse(option.name, value));
       require_distinct(image.file, arguments.value("create").value_or(""));
       require_distinct(image.file, arguments.value("embedded-fatbin").value_or(""));
     } else {
@@ -73,10 +74,7 @@ Request read_request(const Arguments& arguments) {
                           option.value.empty() ? std::nullopt : std::optional<Bytes>(value));
     }
   }
-  // fatbinary puts the images of --image2 last.
-  std::stable_partition(request.images.begin(), request.images.end(), [](const ImageSpec& image) {
-    return image.kind != Kind::relocatable_ptx && image.kind != Kind::tileir;
-  });
+  request.images.insert(request.images.end(), last_images.begin(), last_images.end());
   request.identifier = arguments.value("ident").value_or("");
   request.ptx_options = arguments.value("cmdline").value_or("");
   request.ltoir_options = arguments.value("cicc-cmdline").value_or("");

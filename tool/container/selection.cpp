@@ -15,8 +15,9 @@ std::vector<const Entry*> best_first(std::span<const Entry> entries, const Fits&
       found.push_back(&entry);
     }
   }
-  std::ranges::stable_sort(found, std::greater(), [](const Entry* entry) {
-    return std::tuple(entry->kind() == Kind::cubin, entry->kind() == Kind::ptx, entry->arch());
+  std::ranges::sort(found, std::greater(), [&](const Entry* entry) {
+    return std::tuple(entry->kind() == Kind::cubin, entry->kind() == Kind::ptx, entry->arch(),
+                      entries.data() - entry);
   });
   return found;
 }

@@ -29,8 +29,8 @@ std::string protect_definition(const std::string& definition) {
 }
 
 /// For text that nvcc hands to a shell with no way to protect it.
-const std::string& refuse_any_of(const std::string& text,
-                                 std::initializer_list<std::string_view> dangers) {
+std::string refuse_any_of(const std::string& text,
+                          std::initializer_list<std::string_view> dangers) {
   for (const std::string_view danger : dangers) {
     if (contains(text, danger)) {
       throw Error("nvcc would let a shell interpret {} in '{}'; {}", printable(danger),

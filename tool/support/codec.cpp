@@ -69,6 +69,7 @@ Blob compress(Bytes input, Compression compression) {
   const int size = static_cast<int>(input.size());
   const int bound = LZ4_compressBound(size);
   return fill_buffer(static_cast<std::size_t>(bound), [&](char* out, std::size_t) {
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): `size` is its size
     const int written = LZ4_compress_HC(input.data(), out, size, bound, compression.level);
     if (written <= 0) {
       throw std::bad_alloc();
