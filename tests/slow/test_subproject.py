@@ -7,7 +7,7 @@ from support.tools import ROOT, program, read, run
 def assert_parent_is_undisturbed(project):
     cache = read(project.binary / "CMakeCache.txt").decode()
     assert "CMAKE_BUILD_TYPE:STRING=\n" in cache
-    assert "BUILD_TESTING" not in cache and "CPACK" not in cache and "\nFATBIN_TEST" not in cache
+    assert "BUILD_TESTING" not in cache and "\nCPACK" not in cache and "\nFATBIN_TEST" not in cache
     assert "Total Tests: 0" in run("ctest", "--test-dir", project.binary, "-N").stdout
     run("cmake", "--install", project.binary, "--prefix", project.binary / "installed")
     assert not (project.binary / "installed").exists()

@@ -27,7 +27,7 @@ def build_for_windows(scratch):
         "-DCMAKE_EXE_LINKER_FLAGS=-static",
         f"-DCMAKE_PREFIX_PATH={scratch}/packages;{codecs}",
         f"-DFATBIN_ZSTD_LIBRARY={codecs}/lib/zstd.lib",
-        f"-DFATBIN_LZ4_LIBRARY={codecs}/lib/liblz4.lib",
+        f"-DFATBIN_LZ4_LIBRARY={codecs}/lib/lz4.lib",
     )
     run("cmake", "--build", "build")
     assert Path("build/tool/nvfatbin/libfatbin_nvfatbin.dll").exists()
