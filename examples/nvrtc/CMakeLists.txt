@@ -1,4 +1,5 @@
-cmake_minimum_required(VERSION 3.25)
+# With a minimum of 3.25, the FindCUDAToolkit of CMake 3.25.1 fails on toolkits without nvToolsExt.
+cmake_minimum_required(VERSION 3.24...3.25)
 project(nvrtc LANGUAGES CXX)
 
 find_package(Fatbin CONFIG REQUIRED)
