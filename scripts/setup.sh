@@ -89,6 +89,10 @@ else
 fi
 printf 'export FATBIN_DEPS=%q CUDAToolkit_ROOT=%q PATH=%q:$PATH\n' \
   "$deps" "$toolkit" "$deps/venv/bin:$toolkit/bin" >"$deps/env"
+# The NVRTC of the wheels finds its builtins library only through the loader's path.
+if [ "$toolkit" = "$deps/cuda-13.0" ]; then
+  printf 'export LD_LIBRARY_PATH=%q${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}\n' "$toolkit/lib" >>"$deps/env"
+fi
 [ "$level" != demo ] || exit 0
 
 apt_install libgtest-dev git clang lld ccache time dpkg-dev file
