@@ -82,7 +82,8 @@ at_least "$(cmake --version | grep -oE '[0-9.]+' | head -n 1)" 3.25 || pip insta
 nvcc=$(command -v nvcc || echo /usr/local/cuda/bin/nvcc)
 release=$("$nvcc" --version 2>/dev/null | grep -oP 'release \K[0-9.]+' || echo 0)
 if [ "$release" = 13.0 ] || { [ "$level" = demo ] && at_least "$release" 12.8; }; then
-  toolkit=$(dirname "$(dirname "$nvcc")")
+  # The nvcc on the PATH may be a wrapper, so it is asked where it lives.
+  toolkit=$(dirname "$("$nvcc" --dryrun -E -x cu none 2>&1 | sed -n 's/^#\$ _HERE_=//p')")
 else
   once cuda-13.0 cuda_wheels 'cuda-toolkit[nvcc,nvvm,crt,cccl,cudart,nvrtc,nvjitlink,curand,cublas]==13.0.2'
   toolkit=$deps/cuda-13.0

@@ -50,6 +50,38 @@ function(_fatbin_find_nvcc out_nvcc)
   set(${out_nvcc} "${FATBIN_NVCC}" PARENT_SCOPE)
 endfunction()
 
+# The folder above a program's bin/.
+function(_fatbin_prefix_of program out_prefix)
+  file(REAL_PATH "${program}" path)
+  cmake_path(GET path PARENT_PATH path)
+  cmake_path(GET path PARENT_PATH path)
+  set(${out_prefix} "${path}" PARENT_SCOPE)
+endfunction()
+
+# Distributions, module systems and compiler caches put a wrapper in front of nvcc. Only then is
+# nvcc asked where it lives, since it answers only if there is a host compiler.
+function(_fatbin_find_toolkit_root out_root)
+  _fatbin_prefix_of("${toolkit_nvcc}" root)
+  if(NOT EXISTS "${root}/bin/nvcc.profile")
+    set(
+      words
+      --dryrun
+      -E
+      -x
+      cu
+      none
+    )
+    if(arg_HOST_COMPILER)
+      list(APPEND words "-ccbin=${arg_HOST_COMPILER}")
+    endif()
+    _fatbin_probe(answer " _HERE_=[^\r\n]+" "${toolkit_nvcc}" ${words})
+    if(answer MATCHES "=(.+)")
+      _fatbin_prefix_of("${CMAKE_MATCH_1}/nvcc" root)
+    endif()
+  endif()
+  set(${out_root} "${root}" PARENT_SCOPE)
+endfunction()
+
 # Sets toolkit_nvcc, toolkit_root, toolkit_version, toolkit_architectures and toolkit_options.
 # With OPTIONAL and no toolkit, toolkit_version is empty.
 function(_fatbin_load_toolkit)
@@ -64,9 +96,7 @@ function(_fatbin_load_toolkit)
     set(toolkit_version "" PARENT_SCOPE)
     return()
   endif()
-  file(REAL_PATH "${toolkit_nvcc}" toolkit_root)
-  cmake_path(GET toolkit_root PARENT_PATH toolkit_root)
-  cmake_path(GET toolkit_root PARENT_PATH toolkit_root)
+  _fatbin_find_toolkit_root(toolkit_root)
 
   _fatbin_probe(toolkit_version "release [0-9]+\\.[0-9]+" "${toolkit_nvcc}" --version)
   string(REPLACE "release " "" toolkit_version "${toolkit_version}")
@@ -102,13 +132,17 @@ function(_fatbin_toolkit_file out_path)
     lib/cuda
   )
   list(APPEND folders targets/${conda_cpu}-linux targets/${conda_cpu}-linux/lib)
-  foreach(file_name IN LISTS ARGN)
-    foreach(folder IN LISTS folders)
-      cmake_path(SET path NORMALIZE "${toolkit_root}/${folder}/${file_name}")
-      if(EXISTS "${path}")
-        set(${out_path} "${path}" PARENT_SCOPE)
-        return()
-      endif()
+  # Debian keeps nvcc in a folder of its own, and the rest beside the wrapper.
+  _fatbin_prefix_of("${toolkit_nvcc}" wrapper_prefix)
+  foreach(root IN ITEMS "${toolkit_root}" "${wrapper_prefix}")
+    foreach(file_name IN LISTS ARGN)
+      foreach(folder IN LISTS folders)
+        cmake_path(SET path NORMALIZE "${root}/${folder}/${file_name}")
+        if(EXISTS "${path}")
+          set(${out_path} "${path}" PARENT_SCOPE)
+          return()
+        endif()
+      endforeach()
     endforeach()
   endforeach()
   set(${out_path} "" PARENT_SCOPE)

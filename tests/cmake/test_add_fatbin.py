@@ -2,7 +2,7 @@ import pytest
 
 from support.container import entries, only, slots
 from support.samples import cubin, ptx
-from support.tools import cuobjdump, nvcc, read
+from support.tools import cuobjdump, nvcc, program, read, toolkit, write
 
 TEMPLATED = """#include <cub/block/block_reduce.cuh>
 namespace { __global__ void hidden(int* out) { *out = 1; } }
@@ -197,3 +197,23 @@ def test_no_variable_is_read_uninitialised(project):
         "C",
     )
     assert "uninitialized variable" not in project.configure("--warn-uninitialized")
+
+
+@pytest.mark.parametrize("wrapper", ["script", "ccache"])
+def test_nvcc_behind_a_wrapper(project, scratch, wrapper):
+    front = write("wrapper/bin/nvcc", f'#!/bin/sh\nexec "{toolkit()}/bin/nvcc" "$@"\n')
+    front.chmod(0o755)
+    if wrapper == "ccache":
+        front.unlink()
+        front.symlink_to(program("ccache"))
+        project.env = {"CCACHE_DIR": scratch / "cache", "CCACHE_PATH": toolkit() / "bin"}
+    project.define(
+        """set(FATBIN_ARCHITECTURES 90-real)
+        add_fatbin(k SOURCES k.cu)
+        add_fatbin(linked SOURCES k.cu LTO LINK_LIBRARIES CUDA::cudadevrt)
+        add_fatbin(rtc SOURCES k.cu COMPILER nvrtc)"""
+    ).configure(f"-DFATBIN_NVCC={front}")
+    commands = project.build("--verbose")
+    assert f"--program={front}" in commands and f"--program={toolkit()}/bin/ptxas" in commands
+    assert only(project.file("k.fatbin"), "cubin 90").payload == read(cubin())
+    assert slots(project.file("linked.fatbin")) == slots(project.file("rtc.fatbin")) == ["cubin 90"]

@@ -4,7 +4,7 @@ import pytest
 
 from support.container import only, slots
 from support.project import GENERATORS, Project, count
-from support.tools import fatbin, program, read, refusal, run, write
+from support.tools import fatbin, program, read, refusal, run, toolkit, write
 
 MARKED = '#include "outer.h"\nextern "C" __global__ void k(int* out) { *out = MARK; }\n'
 
@@ -28,8 +28,8 @@ def test_headers_are_tracked(scratch, generator):
 
 def test_no_host_compiler_is_needed(project, scratch):
     (scratch / "bin").mkdir()
-    for name in ("cmake", "ninja", "nvcc", "uname"):
-        os.symlink(program(name), scratch / "bin" / name)
+    for path in (*map(program, ("cmake", "ninja", "uname")), toolkit() / "bin/nvcc"):
+        os.symlink(path, scratch / "bin" / path.name)
     project.env = {"PATH": scratch / "bin"}
     project.write("k.cu", "#include <cuda/std/cstdint>\n__device__ int a[] = {__CUDA_ARCH_LIST__};")
     project.define("add_fatbin(k SOURCES k.cu COMPILER nvrtc ARCHITECTURES 80 90)").build()

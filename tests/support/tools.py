@@ -1,6 +1,8 @@
 """Where the product and the outside tools are, and how to run them."""
 
+import functools
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -31,8 +33,11 @@ def dependency(path):
     return DEPS / path
 
 
+@functools.cache
 def toolkit():
-    return program("nvcc").resolve().parents[1]
+    """The nvcc on the PATH may be a wrapper, so it is asked where it lives."""
+    settings = nvcc("--dryrun", "-E", "-x", "cu", "none").stderr
+    return Path(re.search(r" _HERE_=(.*)", settings)[1], "nvcc").resolve().parents[1]
 
 
 def fatbinary_13_0():
