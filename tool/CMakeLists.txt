@@ -47,6 +47,7 @@ endfunction()
 add_library(
   fatbin_core
   OBJECT
+  container/columns.cpp
   container/container.cpp
   container/entry.cpp
   container/group.cpp

@@ -96,11 +96,11 @@ def test_toolkit_is_probed_once(project, scratch):
         f'#!/bin/sh\necho "$@" >> {scratch}/calls\nexec {program("nvcc")} "$@"\n',
     )
     nvcc.chmod(0o755)
-    (scratch / "toolkit/bin/ptxas").symlink_to(program("ptxas"))
     project.define("foreach(n RANGE 20)\nadd_fatbin(k${n} SOURCES k.cu)\nendforeach()")
     for _ in range(2):
         project.configure(f"-DCUDAToolkit_ROOT={scratch}/toolkit")
-    assert read("calls").split() == [b"--version", b"--help"]
+    probes = [call.split()[0] for call in read("calls").splitlines()]
+    assert probes == [b"--dryrun", b"--version", b"--help"]
 
 
 def test_many_fatbins_have_a_no_op_build(project):

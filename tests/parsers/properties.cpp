@@ -4,6 +4,8 @@
 
 #include "container/packer.hpp"
 #include "container/solid.hpp"
+#include "object/elf_format.hpp"
+#include "object/object.hpp"
 #include "targets.hpp"
 
 namespace fatbin::testing {
@@ -61,7 +63,7 @@ TEST_P(Parser, TakesDamageWithACleanError) {
 
 INSTANTIATE_TEST_SUITE_P(All, Parser,
                          ::testing::Values("container", "elf", "coff", "archive", "ptx",
-                                           "options_file", "solid"));
+                                           "options_file", "solid", "columns"));
 
 TEST(Container, EveryTruncationIsRefused) {
   const ParserTarget& target = parser_targets().at("container");
@@ -116,6 +118,31 @@ TEST(Container, ReadingUndoesWriting) {
       }
     }
   }
+}
+
+Entry cubin_with_code(std::uint32_t sm, const std::string& code) {
+  Object object;
+  object.add(Object::Section{".text.k", Object::Use::code, Rope(code)});
+  std::string cubin(write_elf(object, Machine::x86_64).flatten().bytes());
+  cubin.replace(offsetof(elf::FileHeader, flags), sizeof sm, to_bytes(sm));
+  return {{.kind = Kind::cubin, .sm = sm}, "", std::nullopt, Blob(cubin)};
+}
+
+TEST(SolidPack, AnyBytesSurviveAsMachineCode) {
+  std::mt19937_64 random(10);
+  std::vector<Entry> entries;
+  // The larger ones have more shapes than the table holds.
+  for (const std::size_t size : {0U, 15U, 16U, 1000U, 1200000U, 1200007U}) {
+    std::string code(size, '\0');
+    for (char& byte : code) {
+      byte = static_cast<char>(random());
+    }
+    entries.push_back(cubin_with_code(80 + static_cast<std::uint32_t>(entries.size()), code));
+  }
+  const Blob plain = write_container(entries).flatten();
+  const Blob pack = write_solid(entries, CompressMode::speed).flatten();
+  EXPECT_TRUE(unpack_in_c(pack.bytes(), 0) == plain.bytes());
+  EXPECT_TRUE(write_container(read_solid(pack).entries).flatten().bytes() == plain.bytes());
 }
 
 }  // namespace

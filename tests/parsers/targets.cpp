@@ -2,6 +2,7 @@
 
 #include "cli/arguments.hpp"
 #include "cli/image_spec.hpp"
+#include "container/columns.hpp"
 #include "container/host_file.hpp"
 #include "container/input.hpp"
 #include "container/solid.hpp"
@@ -116,6 +117,23 @@ void solid(Bytes input) {
   inspect({parsed});
 }
 
+/// A payload's size and its stream. Within a pack, zstd would hide the stream from a fuzzer.
+void columns(Bytes input) {
+  const std::uint64_t size = load<std::uint32_t>(input);
+  const Bytes stream = input.substr(4);
+  const Blob frame = compress(stream, {Codec::zstd, 1});
+  const SolidRecord record{.offset = sizeof(SolidHeader) + sizeof(SolidRecord),
+                           .frame_size = static_cast<std::uint32_t>(frame.size()),
+                           .stream_size = stream.size()};
+  const EntryHeader header{.header_size = sizeof(EntryHeader), .payload_size = size};
+  solid(to_bytes(SolidHeader{.count = 1}) + to_bytes(record) + to_bytes(header) +
+        std::string(frame.bytes()));
+
+  const Blob payload = join_columns(stream, size);
+  const Blob again = split_into_columns(payload.bytes(), payload.bytes().substr(size / 3), stream);
+  require(join_columns(again.bytes(), size).bytes() == payload.bytes(), "columns lose bytes");
+}
+
 std::string flat(const Rope& rope) { return std::string(rope.flatten().bytes()); }
 
 std::string archive_of(const Strings& members) {
@@ -156,6 +174,7 @@ std::map<std::string, ParserTarget> make_targets() {
     return flat(
         embedding_as_object(prepare_embedding(content, options), {format, Machine::x86_64}));
   };
+  const Bytes code = cubin_code(cubin);
   const Strings elves = {object(ObjectFormat::elf, true), object(ObjectFormat::elf, false), cubin};
   const Strings coffs = {object(ObjectFormat::coff, true), object(ObjectFormat::coff, false)};
   return {
@@ -168,6 +187,10 @@ std::map<std::string, ParserTarget> make_targets() {
        {options_file,
         {"--image3 kind=elf,sm=90a,\"file=a b\"\r\n-link -DX\\ Y", "o: a\\ b \\\n c"}}},
       {"solid", {solid, {std::string(pack.bytes())}}},
+      {"columns",
+       {columns,
+        {to_bytes(static_cast<std::uint32_t>(code.size())) +
+         std::string(split_into_columns(code, code.substr(8, 320), "").bytes())}}},
   };
 }
 

@@ -1,12 +1,14 @@
 import hashlib
 import json
 import struct
+from os.path import getsize
+from pathlib import Path
 
 import pytest
 
 from support.container import entries, slots
-from support.samples import packed
-from support.tools import DATA, fatbin, read, refusal, run, write
+from support.samples import image, packed
+from support.tools import DATA, absent, fatbin, read, refusal, run, toolkit, write
 
 IMAGES = ["elf:80", "elf:86", "elf:90", "elf:90a", "elf:100f", "elf:120", "ptx:90", "ptx:120"]
 CHECKED = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Werror", "-pthread"]
@@ -48,10 +50,29 @@ def test_commands_read_a_pack_inside_a_program(options):
     assert read("out/app.0.sm_80.cubin") == entries("k.fatbin")[0].payload
 
 
+def test_large_module_comes_back_whole_and_beats_plain_zstd():
+    library = next(toolkit().glob("lib64/libcurand.so*"), None) or absent("cuRAND is not installed")
+    fatbin("extract", library, "-o", "all", "--kind=cubin", "--arch=80,90,120")
+    cubins = {
+        arch: max(Path("all").glob(f"*.sm_{arch}.cubin"), key=getsize)
+        for arch in ("80", "90", "120")
+    }
+    link(packed("k.fatbin", *(image("elf", *pair) for pair in cubins.items())), "--pack=k.pack")
+    assert unpacked(0) == read("k.fatbin")
+    fatbin("repack", "k.pack", "-o", "again.fatbin", "--compress-mode=none")
+    assert read("again.fatbin") == read("k.fatbin")
+
+    # One image has no neighbour to gain from, so this is the gain of the columns.
+    alone = image("elf", "90", cubins["90"])
+    fatbin("embed", packed("one.fatbin", alone), "--name=k", "--solid", "--pack=one.pack")
+    packed("zstd.fatbin", alone, "--compress-all", "--compress-level=9")
+    assert getsize("one.pack") < 0.9 * getsize("zstd.fatbin")
+
+
 def test_no_image_is_more_than_three_deep():
     packed("k.fatbin", *(["elf:80"] * 23))
     fatbin("embed", "k.fatbin", "--name=k", "--solid", "--pack=k.pack")
-    bases = [struct.unpack_from("<I", read("k.pack"), 32 + 24 * i + 12)[0] for i in range(23)]
+    bases = [struct.unpack_from("<I", read("k.pack"), 32 + 32 * i + 12)[0] for i in range(23)]
 
     def depth(index):
         return 0 if bases[index] == 0xFFFFFFFF else 1 + depth(bases[index])

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "container/columns.hpp"
 #include "image/compatibility.hpp"
+#include "image/cubin.hpp"
 #include "support/error.hpp"
 #include "support/lazy.hpp"
 #include "support/limits.hpp"
@@ -62,19 +64,30 @@ std::vector<std::uint32_t> choose_bases(const std::vector<Entry>& entries) {
   return bases;
 }
 
-Blob padded_payload(const Entry& entry) {
-  Rope payload(entry.stored_payload());
-  payload.append(std::string(entry.header().payload_size - payload.size(), '\0'));
-  return payload.flatten();
+Blob stream_of(const Entry& entry, Bytes base) {
+  Rope padded(entry.stored_payload());
+  padded.append(std::string(entry.header().payload_size - padded.size(), '\0'));
+  const Blob payload = padded.flatten();
+  const bool has_code = entry.kind() == Kind::cubin && !entry.is_opaque();
+  return about(entry.describe(), [&] {
+    return split_into_columns(payload.bytes(), has_code ? cubin_code(payload.bytes()) : "", base);
+  });
+}
+
+/// What an image counts towards the limit of a pack.
+std::uint64_t decoded_size_of(const EntryHeader& header, const SolidRecord& record) {
+  const std::uint64_t size = std::max(header.payload_size, record.stream_size);
+  require_within_limits(0, size);
+  return header.header_size + size;
 }
 
 class SolidReader {
  public:
-  SolidReader(Blob pack, std::uint32_t count) : pack_(std::move(pack)), payloads_(count) {}
+  SolidReader(Blob pack, std::uint32_t count) : pack_(std::move(pack)), streams_(count) {}
 
   [[nodiscard]] SolidRecord record(std::uint32_t index) const {
-    if (index >= payloads_.size()) {
-      throw Error("damaged: the solid pack refers to image {} of {}", index, payloads_.size());
+    if (index >= streams_.size()) {
+      throw Error("damaged: the solid pack refers to image {} of {}", index, streams_.size());
     }
     return load<SolidRecord>(pack_.bytes(), sizeof(SolidHeader) + (index * sizeof(SolidRecord)));
   }
@@ -89,27 +102,30 @@ class SolidReader {
     }
     const SolidRecord location = record(index);
     const auto header = load<EntryHeader>(pack_.bytes(), location.offset);
+    const auto payload = [stream = stream(index), size = header.payload_size] {
+      return join_columns(stream().bytes(), size);
+    };
     return {header, pack_.slice(location.offset, header.header_size),
             SharedStorage{SharedStorage::Form::solid, Codec::zstd, location.frame_size,
-                          payload(index)}};
+                          lazily(payload)}};
   }
 
  private:
-  std::function<Blob()> payload(std::uint32_t index) {
-    if (!payloads_[index]) {
+  std::function<Blob()> stream(std::uint32_t index) {
+    if (!streams_[index]) {
       const SolidRecord location = record(index);
       const auto header = load<EntryHeader>(pack_.bytes(), location.offset);
       const Blob frame = pack_.slice(location.offset + header.header_size, location.frame_size);
-      const auto base = location.base == SolidRecord::no_base ? nullptr : payload(location.base);
-      payloads_[index] = lazily([frame, base, size = header.payload_size] {
+      const auto base = location.base == SolidRecord::no_base ? nullptr : stream(location.base);
+      streams_[index] = lazily([frame, base, size = location.stream_size] {
         return decompress(frame.bytes(), Codec::zstd, size, (base ? base() : Blob()).bytes());
       });
     }
-    return payloads_[index];
+    return streams_[index];
   }
 
   Blob pack_;
-  std::vector<std::function<Blob()>> payloads_;
+  std::vector<std::function<Blob()>> streams_;
 };
 
 }  // namespace
@@ -142,8 +158,7 @@ Container read_solid(const Blob& data) {
   std::uint64_t decoded_size = 0;
   for (std::uint32_t index = 0; index < header.count; ++index) {
     const EntryHeader& fields = container.entries.emplace_back(reader.entry(index)).header();
-    require_within_limits(header.count, fields.payload_size);
-    decoded_size += fields.header_size + fields.payload_size;
+    decoded_size += decoded_size_of(fields, reader.record(index));
     require_within_limits(header.count, decoded_size);
   }
   return container;
@@ -154,30 +169,36 @@ Rope write_solid(std::vector<Entry> entries, CompressMode mode) {
   transform_entries(entries, [](const Entry& entry) {
     return entry.is_opaque() ? entry : entry.recompressed({});
   });
-  std::vector<Blob> payloads;
-  std::vector<std::uint64_t> sizes;
-  std::uint64_t decoded_size = 0;
-  for (const Entry& entry : entries) {
-    sizes.push_back(payloads.emplace_back(padded_payload(entry)).size());
-    decoded_size += entry.header().header_size + sizes.back();
-  }
-  require_within_limits(entries.size(), decoded_size);
-
   const std::vector<std::uint32_t> bases = choose_bases(entries);
+  std::vector<std::function<Blob()>> streams(entries.size());
+  const auto base_of = [&](std::size_t index) {
+    return bases[index] == SolidRecord::no_base ? Blob() : streams[bases[index]]();
+  };
+  std::vector<std::uint64_t> sizes;
+  for (std::size_t index = 0; index < entries.size(); ++index) {
+    streams[index] = lazily([&, index] { return stream_of(entries[index], base_of(index).bytes()); });
+    sizes.push_back(entries[index].size());
+  }
   std::vector<Blob> frames(entries.size());
   parallel_for(sizes, [&](std::size_t index) {
-    const Bytes prefix = bases[index] == SolidRecord::no_base ? "" : payloads[bases[index]].bytes();
-    frames[index] = compress_with_prefix(payloads[index].bytes(), prefix, level);
+    frames[index] = compress_with_prefix(streams[index]().bytes(), base_of(index).bytes(), level);
   });
 
+  std::uint64_t decoded_size = 0;
   std::string records;
   std::string body;
   const std::uint64_t body_start = sizeof(SolidHeader) + (entries.size() * sizeof(SolidRecord));
   for (std::size_t index = 0; index < entries.size(); ++index) {
     const GpuRange gpus = gpus_for(entries[index].kind(), entries[index].arch());
-    records += to_bytes(SolidRecord{body_start + body.size(),
-                                    static_cast<std::uint32_t>(frames[index].size()), bases[index],
-                                    gpus.first, gpus.last});
+    const SolidRecord record{.offset = body_start + body.size(),
+                             .frame_size = static_cast<std::uint32_t>(frames[index].size()),
+                             .base = bases[index],
+                             .first_sm = gpus.first,
+                             .last_sm = gpus.last,
+                             .stream_size = streams[index]().size()};
+    decoded_size += decoded_size_of(entries[index].header(), record);
+    require_within_limits(entries.size(), decoded_size);
+    records += to_bytes(record);
     body.append(entries[index].head()).append(frames[index].bytes());
   }
   pad(body, 8);

@@ -1,6 +1,7 @@
 // A solid pack compresses each image against a neighbour. templates/unpack.c.in reads it too.
 // Layout, little-endian: SolidHeader, a SolidRecord per image, then for each image its fatbin entry
-// header, stored plainly, and one zstd frame with the entry's payload. See docs/formats.md.
+// header, stored plainly, and one zstd frame with the payload's stream (columns.hpp).
+// See docs/formats.md.
 #pragma once
 
 #include <vector>
@@ -23,9 +24,10 @@ struct SolidRecord {
 
   std::uint64_t offset = 0;  ///< of the entry header, which the frame follows
   std::uint32_t frame_size = 0;
-  std::uint32_t base = no_base;  ///< the record whose payload is the frame's prefix
+  std::uint32_t base = no_base;  ///< the record whose stream is the frame's prefix
   std::uint32_t first_sm = 0;    ///< the GPUs that can use the image
   std::uint32_t last_sm = 0;
+  std::uint64_t stream_size = 0;
 };
 
 bool is_solid(Bytes data);

@@ -77,6 +77,19 @@ std::uint64_t cubin_size(Bytes padded) {
   return only_padding_follows ? end : padded.size();
 }
 
+Bytes cubin_code(Bytes cubin) {
+  std::size_t start = cubin.size();
+  std::size_t end = 0;
+  for (const auto& [name, content] : ElfFile(cubin).sections()) {
+    if (name.starts_with(".text.")) {
+      const auto offset = static_cast<std::size_t>(content.data() - cubin.data());
+      start = std::min(start, offset);
+      end = std::max(end, offset + content.size());
+    }
+  }
+  return start < end && CubinHeader::read(cubin).sm >= 70 ? cubin.substr(start, end - start) : "";
+}
+
 Strings cubin_kernels(Bytes cubin) {
   constexpr std::uint8_t function = 2;
   constexpr std::uint8_t cuda_entry = 0x10;
