@@ -80,8 +80,16 @@ void OutputFile::write(const Rope& rope) {
   if (temporary_) {
     reserve_file(file_.get(), rope.size());
   }
+  constexpr std::size_t step = std::size_t{2} << 20;
+  constexpr std::size_t worth_a_call = std::size_t{64} << 10;
   for (const Blob& piece : rope.pieces()) {
-    write(piece.bytes());
+    for (std::size_t offset = 0; offset < piece.size(); offset += step) {
+      const Bytes part = piece.bytes().substr(offset, step);
+      if (part.size() >= worth_a_call) {
+        map_pages(part);
+      }
+      write(part);
+    }
   }
 }
 

@@ -36,6 +36,9 @@ std::FILE* open_file(const std::string& path, const char* mode);
 /// Tells the file system how long the file will be, where that makes writing faster.
 void reserve_file(std::FILE* file, std::uint64_t size);
 
+/// Maps the pages of `bytes` in one go, where that is faster than a fault for each.
+void map_pages(Bytes bytes);
+
 /// Runs `command` without a shell, and returns its exit status. Throws std::system_error.
 int spawn(const Strings& command);
 unsigned process_id();

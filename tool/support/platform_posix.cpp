@@ -50,6 +50,15 @@ void reserve_file([[maybe_unused]] std::FILE* file, [[maybe_unused]] std::uint64
 #endif
 }
 
+void map_pages([[maybe_unused]] Bytes bytes) {
+#ifdef MADV_POPULATE_READ
+  // A fault within write() makes the kernel start that part of the copy again.
+  const std::size_t lead =
+      reinterpret_cast<std::uintptr_t>(bytes.data()) % static_cast<std::size_t>(getpagesize());
+  madvise(const_cast<char*>(bytes.data()) - lead, lead + bytes.size(), MADV_POPULATE_READ);
+#endif
+}
+
 int spawn(const Strings& command) {
   std::vector<char*> argv;
   for (const std::string& word : command) {

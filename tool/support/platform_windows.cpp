@@ -81,6 +81,8 @@ std::FILE* open_file(const std::string& path, const char* mode) {
 
 void reserve_file(std::FILE* /*file*/, std::uint64_t /*size*/) {}
 
+void map_pages(Bytes /*bytes*/) {}
+
 int spawn(const Strings& command) {
   std::vector<std::wstring> words;
   for (const std::string& word : command) {
