@@ -51,8 +51,15 @@ def tool(name: str) -> Path:
     return Path(found)
 
 
+def toolkit() -> Path:
+    """The nvcc on the PATH may be a wrapper, so it is asked where it lives."""
+    command: Command = [tool("nvcc"), "--dryrun", "-E", "-x", "cu", "none"]
+    settings = subprocess.run(command, check=True, capture_output=True, text=True).stderr
+    return Path(settings.split(" _HERE_=")[1].splitlines()[0]).resolve().parent
+
+
 def toolkit_library(pattern: str) -> Path:
-    found = sorted((tool("nvcc").resolve().parents[1] / "lib64").glob(pattern))
+    found = sorted((toolkit() / "lib64").glob(pattern))
     if not found:
         raise SystemExit(f"the toolkit has no {pattern}")
     return found[0]

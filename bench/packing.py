@@ -14,6 +14,7 @@ from measure import (
     run,
     scratch,
     tool,
+    toolkit,
     toolkit_library,
 )
 from workload import KERNELS, images, own_cubins
@@ -21,7 +22,7 @@ from workload import KERNELS, images, own_cubins
 
 def embedding() -> Iterator[Row]:
     folder, inputs = scratch("embedding"), images(own_cubins())
-    headers = tool("nvcc").resolve().parents[1] / "include"
+    headers = toolkit() / "include"
     peer: list[Command] = [
         [tool("fatbinary"), f"--embedded-fatbin={folder}/peer.c", *inputs],
         [tool("gcc"), "-c", f"-I{headers}", folder / "peer.c", "-o", folder / "peer.o"],

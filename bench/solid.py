@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import FATBIN, ROOT, Command, Row, output_of, race, run, scratch, tool
+from measure import FATBIN, ROOT, Command, Row, output_of, race, run, scratch, tool, toolkit
 from workload import Cubins, curand_cubins, images, own_cubins
 
 
@@ -38,7 +38,7 @@ def sizes() -> Iterator[Row]:
 
 def loading() -> Iterator[Row]:
     """Needs a GPU."""
-    folder, toolkit = scratch("loading"), tool("nvcc").resolve().parents[1]
+    folder, cuda = scratch("loading"), toolkit()
     for title, cubins in workloads():
         solid = [
             f"--object={folder}/k.o",
@@ -49,8 +49,8 @@ def loading() -> Iterator[Row]:
         sources = [ROOT / "bench/load.cpp", folder / "k.c", folder / "k.o", folder / "zstd.o"]
         flags = [
             f"-I{folder}",
-            f"-I{toolkit}/include",
-            f"-L{toolkit}/lib64/stubs",
+            f"-I{cuda}/include",
+            f"-L{cuda}/lib64/stubs",
             "-lcuda",
             "-lzstd",
         ]

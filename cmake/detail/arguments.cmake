@@ -45,6 +45,22 @@ function(_fatbin_check_keywords)
   endforeach()
 endfunction()
 
+# Macros are often bare capitals, so only one that is nearly a keyword is doubted.
+function(_fatbin_check_definitions)
+  foreach(definition IN LISTS arg_COMPILE_DEFINITIONS)
+    string(REGEX REPLACE "_|S$" "" letters "${definition}")
+    foreach(keyword IN LISTS switches values lists)
+      string(REGEX REPLACE "_|S$" "" keyword_letters "${keyword}")
+      if(letters STREQUAL keyword_letters)
+        _fatbin_warn(
+          "'${definition}' defines a macro. For the keyword, write ${keyword}."
+          "For the macro, write -D${definition}."
+        )
+      endif()
+    endforeach()
+  endforeach()
+endfunction()
+
 function(_fatbin_check_choice keyword)
   if(DEFINED arg_${keyword} AND NOT arg_${keyword} IN_LIST ARGN)
     list(JOIN ARGN ", " choices)

@@ -64,6 +64,11 @@ function(_fatbin_require_input file path)
   endif()
 endfunction()
 
+function(_fatbin_headers_among files out_headers)
+  list(FILTER files INCLUDE REGEX "\\.(cuh|h|hh|hpp|hxx|inl)$")
+  set(${out_headers} "${files}" PARENT_SCOPE)
+endfunction()
+
 function(_fatbin_configure_template template output)
   configure_file(
     "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../../templates/${template}"

@@ -189,6 +189,15 @@ def test_mistakes_stop_the_configure_step(project, arguments, expected):
     assert "add_fatbin(k): " in message and expected in message
 
 
+def test_macro_that_is_nearly_a_keyword_is_announced(project):
+    project.define("add_fatbin(k SOURCES k.cu COMPILE_DEFINITIONS WIDE FASTMATH)")
+    message = project.configure()
+    assert "'FASTMATH' defines a macro. For the keyword, write FAST_MATH" in message
+    assert "WIDE" not in message
+    project.edit("CMakeLists.txt", "FASTMATH", "-DFASTMATH -DDEBUG")
+    assert "Warning" not in project.configure()
+
+
 def test_no_variable_is_read_uninitialised(project):
     project.define(
         """add_fatbin(k SOURCES k.cu ARCHITECTURES 90)

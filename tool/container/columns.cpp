@@ -123,7 +123,8 @@ std::vector<std::uint64_t> column_offsets(const std::vector<Shape>& shapes, Byte
 
 Blob split_into_columns(Bytes payload, Bytes code, Bytes base) {
   code.remove_suffix(code.size() % instruction_size);
-  const auto code_offset = code.empty() ? 0 : static_cast<std::size_t>(code.data() - payload.data());
+  const auto code_offset =
+      code.empty() ? 0 : static_cast<std::size_t>(code.data() - payload.data());
 
   ShapeTable table(base);
   std::string rows;

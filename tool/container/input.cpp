@@ -53,7 +53,7 @@ std::vector<Container> read_any(const Blob& file) {
   }
   const auto kind = detect_kind(file.bytes());
   if (!kind) {
-    clean_text(file.bytes().substr(0, 2));  // UTF-16 has a better message.
+    refuse_utf16(file.bytes());
     throw Error("not a fatbin, cubin or PTX file, nor an object, archive, library or program");
   }
   Strings ignored;

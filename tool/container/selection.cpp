@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "image/compatibility.hpp"
+#include "image/cubin.hpp"
+#include "support/error.hpp"
 
 namespace fatbin {
 namespace {
@@ -38,6 +40,15 @@ const Entry* image_for_link(std::span<const Entry> entries, Arch arch, bool lto)
            gpus_for(lto ? Kind::ptx : kind, entry.arch()).contains(arch.sm);
   });
   return found.empty() ? nullptr : found.front();
+}
+
+void require_relocatable(const Entry& entry) {
+  if (entry.kind() == Kind::cubin && !CubinHeader::read(entry.decode().bytes()).relocatable) {
+    throw Error(
+        "{} is not relocatable, so a device link would drop it; "
+        "build it with RELOCATABLE or nvcc -rdc=true",
+        entry.describe());
+  }
 }
 
 }  // namespace fatbin

@@ -14,4 +14,7 @@ std::vector<const Entry*> images_for_gpu(std::span<const Entry> entries, std::ui
 /// The image that a device link for `arch` takes, or null.
 const Entry* image_for_link(std::span<const Entry> entries, Arch arch, bool lto);
 
+/// Throws for a finished cubin, which nvlink would drop without a word.
+void require_relocatable(const Entry& entry);
+
 }  // namespace fatbin

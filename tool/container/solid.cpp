@@ -176,7 +176,8 @@ Rope write_solid(std::vector<Entry> entries, CompressMode mode) {
   };
   std::vector<std::uint64_t> sizes;
   for (std::size_t index = 0; index < entries.size(); ++index) {
-    streams[index] = lazily([&, index] { return stream_of(entries[index], base_of(index).bytes()); });
+    streams[index] =
+        lazily([&, index] { return stream_of(entries[index], base_of(index).bytes()); });
     sizes.push_back(entries[index].size());
   }
   std::vector<Blob> frames(entries.size());

@@ -4,29 +4,18 @@
 
 #include "container/host_file.hpp"
 #include "container/input.hpp"
+#include "container/selection.hpp"
 #include "container/solid.hpp"
-#include "image/cubin.hpp"
 #include "image/ptx.hpp"
 
 namespace fatbin {
 namespace {
 
-void require_relocatable(const Container& container) {
-  for (const Entry& entry : container.entries) {
-    if (entry.kind() == Kind::cubin && !CubinHeader::read(entry.decode().bytes()).relocatable) {
-      throw Error(
-          "{} is not relocatable, so a device link would drop it; "
-          "build it with RELOCATABLE or nvcc -rdc=true",
-          entry.describe());
-    }
-  }
-}
-
 void add_relocatable(Embedding& embedding, const std::vector<Container>& containers,
                      const std::string& name) {
   embedding.section = section::relocatable_fatbins;
   for (const Container& container : containers) {
-    require_relocatable(container);
+    std::ranges::for_each(container.entries, require_relocatable);
     embedding.modules.push_back(
         {formatted("_fatbin_{}_{}", name, embedding.modules.size()), embedding.data.size()});
     const bool is_fatbin = container.stored.bytes().starts_with(container_magic);
@@ -43,6 +32,19 @@ void add_solid(Embedding& embedding, const std::vector<Container>& containers, C
   embedding.section = section::solid_packs;
   const Container& container = containers.front();
   embedding.data = container.solid ? Rope(container.stored) : write_solid(container.entries, mode);
+}
+
+/// Returns whether the data is text.
+bool add_loadable(Embedding& embedding, const Blob& file) {
+  const Container first = read_any(file).front();
+  if (first.solid) {
+    throw Error("this is a solid pack, which the driver cannot load; embed it with --solid");
+  }
+  const bool is_fatbin = is_container(file.bytes());
+  const bool is_text = !is_fatbin && first.entries.front().kind() == Kind::ptx;
+  embedding.section = is_fatbin ? section::fatbins : "";
+  embedding.data.append(is_text ? Blob(assemblable_ptx(c_string(file.bytes()))) : file);
+  return is_text;
 }
 
 }  // namespace
@@ -70,14 +72,8 @@ Embedding prepare_embedding(const Blob& file, const EmbedOptions& options) {
     add_solid(embedding, read_any(file), options.solid_mode);
   } else if (is_ltoir(file.bytes())) {
     embedding.data.append(file);
-  } else if (read_any(file).front().solid) {
-    throw Error("this is a solid pack, which the driver cannot load; embed it with --solid");
-  } else if (is_container(file.bytes())) {
-    embedding.section = section::fatbins;
-    embedding.data.append(file);
   } else {
-    is_text = detect_kind(file.bytes()) == Kind::ptx;
-    embedding.data.append(is_text ? Blob(assemblable_ptx(c_string(file.bytes()))) : file);
+    is_text = add_loadable(embedding, file);
   }
   embedding.size = embedding.data.size();
   embedding.data.append(std::string(is_text ? 1 : 0, '\0'));

@@ -1,5 +1,4 @@
-// Which GPUs and drivers can use an image. The rules are NVIDIA's; docs/troubleshooting.md has
-// them.
+// Which GPUs and drivers can use an image. docs/troubleshooting.md lists these rules.
 #pragma once
 
 #include <cstdint>

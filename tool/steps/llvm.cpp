@@ -37,10 +37,6 @@ std::string answer_reflection(std::string_view module, bool fast_math) {
   return result;
 }
 
-bool is_bitcode(Bytes file) {
-  return file.starts_with("BC") || file.starts_with("\xde\xc0\x17\x0b");
-}
-
 }  // namespace
 
 void link_libdevice(const LlvmTool& llvm_link, const std::string& source,
@@ -49,9 +45,10 @@ void link_libdevice(const LlvmTool& llvm_link, const std::string& source,
   const Blob file = read_file(source);
   about(source, [&] {
     require_content(file.bytes());
+    refuse_utf16(file.bytes());
     // LLVM refuses a byte order mark. Otherwise its messages should name the real file.
     const TemporaryPath cleaned = output.scratch(".clean.ll");
-    const bool marked = !is_bitcode(file.bytes()) && clean_text(file.bytes().substr(0, 3)).empty();
+    const bool marked = file.bytes().starts_with(byte_order_mark);
     if (marked) {
       write_file(cleaned.path(), Rope(clean_text(file.bytes())));
     }

@@ -5,7 +5,6 @@
 #include "container/input.hpp"
 #include "container/selection.hpp"
 #include "embed/embedding.hpp"
-#include "image/cubin.hpp"
 #include "support/platform.hpp"
 
 namespace fatbin {
@@ -40,10 +39,7 @@ const Entry& pick_image(const Container& container, const NvlinkStep& step) {
       }) > 1) {
     throw Error("it has several images for {}, of which nvlink would take one", entry->describe());
   }
-  if (entry->kind() == Kind::cubin && !CubinHeader::read(entry->decode().bytes()).relocatable) {
-    throw Error("{} is not relocatable, so nvlink would drop it; compile it with -rdc=true",
-                entry->describe());
-  }
+  require_relocatable(*entry);
   return *entry;
 }
 

@@ -105,9 +105,8 @@ void TileirasStep::run() const {
     check_bytecode(file.bytes(), *this);
     if (const int status = status_of(command); status != 0) {
       throw Error(
-          "'{}' failed with status {}. If it gave no reason: the file may be cut short, an "
-          "option's "
-          "value may be wrong, or the ptxas and libnvvm of its release are not installed beside it",
+          "'{}' failed with status {}. If it gave no reason: the file may be cut short, an option "
+          "may have a wrong value, or the ptxas and libnvvm of its release are not beside it",
           join(command, " "), status);
     }
     const Blob result = read_file(cubin.path());

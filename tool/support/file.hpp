@@ -10,7 +10,7 @@ namespace fatbin {
 /// The whole file, mapped where it is a regular one.
 Blob read_file(const std::string& path);
 
-/// A name beside `path` for a file or folder, which is removed at the end of the scope.
+/// A file or folder that is removed at the end of the scope.
 class TemporaryPath {
  public:
   explicit TemporaryPath(std::string path) : path_(std::move(path)) {}

@@ -60,11 +60,15 @@ std::optional<std::uint32_t> parse_number(std::string_view text) {
   return text.empty() ? value : std::nullopt;
 }
 
-std::string clean_text(std::string_view text) {
+void refuse_utf16(std::string_view text) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
     throw Error("the text is UTF-16; save it as UTF-8");
   }
-  consume(text, "\xef\xbb\xbf");
+}
+
+std::string clean_text(std::string_view text) {
+  refuse_utf16(text);
+  consume(text, byte_order_mark);
   return replace_all(text, "\r\n", "\n");
 }
 

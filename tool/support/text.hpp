@@ -37,6 +37,10 @@ bool consume(std::string_view& text, std::string_view prefix);
 std::optional<std::uint32_t> consume_number(std::string_view& text);
 std::optional<std::uint32_t> parse_number(std::string_view text);
 
+inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+
+void refuse_utf16(std::string_view text);
+
 /// Text as an editor saved it, without a byte order mark and with LF line ends.
 std::string clean_text(std::string_view text);
 
