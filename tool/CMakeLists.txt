@@ -61,6 +61,7 @@ add_library(
   image/cubin.cpp
   image/kind.cpp
   image/ptx.cpp
+  image/tileir.cpp
   object/archive.cpp
   object/coff_reader.cpp
   object/elf_reader.cpp

@@ -293,9 +293,16 @@ function(_fatbin_embed_one fatbin)
       LANGUAGE
       ${language}
     )
-  elseif("--relocatable" IN_LIST options AND NOT language STREQUAL "CUDA")
-    set_source_files_properties(${generated} ${in_target} COMPILE_OPTIONS -fno-lto)
   endif()
+  # This C may be compiled as C++, under warnings that were chosen for the user's own code.
+  set(flags -w)
+  if("--relocatable" IN_LIST options AND NOT language STREQUAL "CUDA")
+    list(APPEND flags -fno-lto)
+  endif()
+  set_property(
+    SOURCE ${generated} ${embedded_UNPACKER} TARGET_DIRECTORY ${target}
+    PROPERTY COMPILE_OPTIONS ${flags}
+  )
   if(arg_SOLID)
     _fatbin_link_zstd("${generated};${embedded_UNPACKER}")
   endif()

@@ -63,6 +63,9 @@ function(_fatbin_compile_llvm source stem arch out_image)
   if(NOT has_rule)
     set_source_files_properties("${work}/${linked}" PROPERTIES _FATBIN_HAS_RULE TRUE)
     _fatbin_keyword_list(LLVM_LINK_OPTIONS options)
+    set(modules "${arg_LLVM_LINK_OPTIONS}")
+    list(FILTER modules INCLUDE REGEX "\\.(ll|bc)$")
+    list(TRANSFORM modules REPLACE "^--?[a-z-]+=" "")
     _fatbin_add_step(
       llvm-link
       "${linked}"
@@ -73,14 +76,15 @@ function(_fatbin_compile_llvm source stem arch out_image)
         "--libdevice=${libdevice}"
         "--options=${options}"
         "${compile_options}"
-      DEPENDS "${source}" "${libdevice}" "${llvm_link}"
+      DEPENDS "${source}" ${modules} "${libdevice}" "${llvm_link}"
     )
   endif()
 
   # opt needs the GPU too, or it folds __nvvm_reflect("__CUDA_ARCH") wrongly.
   _fatbin_llc_gpu(${arch} gpu)
   set(for_opt --options=-mcpu=${gpu})
-  set(for_llc --options=-march=nvptx64 --options=-mcpu=${gpu})
+  # LLVM 14 would write a folder into each .file directive, which ptxas refuses.
+  set(for_llc --options=-march=nvptx64 --options=-mcpu=${gpu} --options=-dwarf-directory=false)
   set(level 3)
   if(arg_DEBUG)
     set(level 0)
@@ -90,15 +94,6 @@ function(_fatbin_compile_llvm source stem arch out_image)
   endif()
   if(arg_DEBUG AND NOT "${arg_LLC_OPTIONS}" MATCHES "(^|[;:])-O")
     list(APPEND for_llc --options=-O0)
-  endif()
-  if(arg_FAST_MATH)
-    foreach(
-      option
-      IN
-      ITEMS denormal-fp-math-f32=preserve-sign nvptx-prec-divf32=0 nvptx-prec-sqrtf32=0
-    )
-      list(APPEND for_llc --options=-${option})
-    endforeach()
   endif()
 
   set(optimised "${stem}.${arch}.bc")
@@ -116,7 +111,7 @@ function(_fatbin_compile_llvm source stem arch out_image)
     llvm
     "${image}"
     "compiling ${file_name} for compute_${arch}"
-    COMMAND "${optimised}" "--program=${llc}" ${for_llc} "--options=${options}"
+    COMMAND "${optimised}" "--program=${llc}" ${for_llc} "--options=${options}" "${compile_options}"
     DEPENDS "${work}/${optimised}" "${llc}"
   )
   set(${out_image} "${image}" PARENT_SCOPE)

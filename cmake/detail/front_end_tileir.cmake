@@ -64,26 +64,22 @@ function(_fatbin_prepare_tileir)
   _fatbin_select_tile_gpus()
 
   # The user's options come last, and so replace these.
-  set(tile_defaults "")
+  set(words "")
   _fatbin_target_triple(triple)
   if(triple MATCHES "^(.+)-(.+)$")
-    list(APPEND tile_defaults --host-arch=${CMAKE_MATCH_1} --host-os=${CMAKE_MATCH_2})
+    list(APPEND words --host-arch=${CMAKE_MATCH_1} --host-os=${CMAKE_MATCH_2})
   endif()
-  set(for_jit "${arg_TILEIRAS_OPTIONS}")
-  list(FILTER for_jit INCLUDE REGEX "^(-O[0-9]|--opt-level=|--sanitize=)")
   if(arg_DEBUG)
-    list(APPEND tile_defaults --device-debug)
-    list(PREPEND for_jit --device-debug -O0)
+    list(APPEND words --device-debug)
   elseif(arg_LINEINFO)
-    list(APPEND tile_defaults --lineinfo)
-    list(PREPEND for_jit --lineinfo)
+    list(APPEND words --lineinfo)
   endif()
-  list(TRANSFORM tile_defaults PREPEND --options=)
-  list(REMOVE_DUPLICATES for_jit)
-  list(JOIN for_jit " " for_jit)
-  list(APPEND extra_pack_words "--pack-options=--tileir-cmdline=${for_jit}")
+  _fatbin_keyword_list(TILEIRAS_OPTIONS options)
+  list(APPEND words "${options}")
+  list(TRANSFORM words PREPEND --tileiras-options= OUTPUT_VARIABLE tile_words)
+  list(APPEND extra_pack_words ${tile_words})
   return(
-    PROPAGATE tileiras tile_options tile_bytecode tile_defaults extra_pack_words real architectures
+    PROPAGATE tileiras tile_options tile_bytecode tile_words extra_pack_words real architectures
   )
 endfunction()
 
@@ -93,7 +89,6 @@ function(_fatbin_compile_tileir source stem arch out_image)
   if(NOT arch IN_LIST real)
     return()
   endif()
-  _fatbin_keyword_list(TILEIRAS_OPTIONS options)
   _fatbin_config_folder(config)
   _fatbin_make_folder("${CMAKE_CURRENT_BINARY_DIR}${config}")
   list(JOIN tile_options "," known)
@@ -106,8 +101,7 @@ function(_fatbin_compile_tileir source stem arch out_image)
       "${source}"
       --arch=${arch}
       "--program=${tileiras}"
-      ${tile_defaults}
-      "--options=${options}"
+      ${tile_words}
       "--known-options=${known}"
       --newest-bytecode=${tile_bytecode}
       "--remarks-file=${CMAKE_CURRENT_BINARY_DIR}${config}/${name}.remarks.yaml"

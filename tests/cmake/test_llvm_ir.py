@@ -77,24 +77,51 @@ def test_stage_options_and_rebuilds(scratch, generator):
     assert "could not link" in project.build_error()
 
 
-@pytest.mark.parametrize(
-    "keyword, section", [("DEBUG", b".debug_info"), ("LINEINFO", b".debug_line")]
-)
-def test_debug_records_are_kept(project, keyword, section):
-    write("k.c", "void f(int* x) { *x = 1; }")
-    flag = "-g" if keyword == "DEBUG" else "-gline-directives-only"
-    run(
-        program("clang-19"),
-        "--target=nvptx64-nvidia-cuda",
-        "-march=sm_80",
-        "-S",
-        "-emit-llvm",
-        flag,
-        "k.c",
+@pytest.mark.parametrize("version", LLVM_VERSIONS)
+def test_keywords_decide_what_becomes_of_debug_records(project, version):
+    device = ["--target=nvptx64-nvidia-cuda", "-march=sm_80", "-S", "-emit-llvm", "-g"]
+    run(program(f"clang-{version}"), *device, write("k.c", "void f(int* x) { *x = 1; }"))
+    call = "SOURCES k.ll ARCHITECTURES 80 RELOCATABLE"
+    body = f"add_fatbin(plain {call})\nadd_fatbin(lines {call} LINEINFO)\n"
+    built(project, version, body + f"add_fatbin(debug {call} DEBUG)", k=read("k.ll"))
+    for name, has_lines, is_debug in [("plain", 0, 0), ("lines", 1, 0), ("debug", 1, 1)]:
+        file = project.file(f"{name}.fatbin")
+        assert (b".debug_line" in only(file, "cubin 80").payload) == has_lines
+        assert (b".debug_info" in only(file, "cubin 80").payload) == is_debug
+        assert (b".target sm_80, debug" in only(file, "ptx 80").payload) == is_debug
+
+
+@pytest.mark.parametrize("version", LLVM_VERSIONS)
+def test_precision_options_mean_what_they_mean_for_nvcc(project, version):
+    cases = {
+        "FAST_MATH": (b"sqrt.approx.ftz", b"div.approx.ftz"),
+        "COMPILE_OPTIONS --use_fast_math": (b"sqrt.approx.ftz", b"div.approx.ftz"),
+        "COMPILE_OPTIONS -ftz=true -prec-div=false": (b"sqrt.rn.ftz", b"div.full.ftz"),
+        "FAST_MATH COMPILE_OPTIONS -ftz=false -prec-div=true -prec-sqrt=true": (
+            b"sqrt.rn.f32",
+            b"div.rn.f32",
+        ),
+    }
+    body = "".join(
+        f"add_fatbin(k{number} SOURCES k.ll ARCHITECTURES 80-virtual {keywords})\n"
+        for number, keywords in enumerate(cases)
     )
-    body = f"add_fatbin(k SOURCES k.ll ARCHITECTURES 80 RELOCATABLE {keyword})"
-    built(project, 19, body, k=read("k.ll"))
-    assert section in only(project.file("k.fatbin"), "cubin 80").payload
+    divided = "%ratio = fdiv float %root, %value\n  store float %ratio"
+    built(project, version, body, k=ROOTS.replace("store float %root", divided))
+    for number, (root, division) in enumerate(cases.values()):
+        text = only(project.file(f"k{number}.fatbin"), "ptx 80").payload
+        assert root in text and division in text
+
+
+def test_module_among_the_link_options_is_tracked(project):
+    body = (
+        "add_fatbin(k SOURCES k.ll ARCHITECTURES 80 LLVM_LINK_OPTIONS ${CMAKE_SOURCE_DIR}/own.ll)"
+    )
+    own = HEAD + "define float @own_sqrtf(float %x) {\n  ret float 2.0\n}\n"
+    built(project, 19, body, k=ROOTS.replace("__nv_", "own_"), own=own)
+    project.edit("own.ll", "2.0", "4.0")
+    project.build()
+    assert b"1082130432" in only(project.file("k.fatbin"), "ptx 80").payload
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,32 @@ def test_headers_are_tracked(scratch, generator):
     assert b"2002" in only(project.file("k.fatbin"), "ptx 90").payload
 
 
+def test_headers_are_tracked_however_they_are_reached(project):
+    project.write("k.cu", MARKED)
+    project.write("real/include/outer.h", '#include "../mark.h"\n')
+    project.write("real/mark.h", "#define MARK (1001 + FIRST)\n")
+    project.write("first.h", "#define FIRST 0\n")
+    (project.source / "link").symlink_to("real/include")
+    spellings = ["-I @/link", "-I=@/link", '"-I @/link"', "--include-path @/link"]
+    calls = [f"nvrtc COMPILE_OPTIONS {words}" for words in spellings]
+    project.define(
+        "\n".join(
+            f"""add_fatbin(k{number} SOURCES k.cu ARCHITECTURES 90 COMPILER {words}
+              -include @/first.h -res-usage -Werror all-warnings)"""
+            for number, words in enumerate([*calls, "nvcc COMPILE_OPTIONS -I@/link"])
+        ).replace("@", "${CMAKE_SOURCE_DIR}")
+    ).build()
+    assert project.actions() == []
+    for file, old, new, mark in [
+        ("real/mark.h", "1001", "2002", b"2002"),
+        ("first.h", "0", "5", b"2007"),
+    ]:
+        project.edit(file, old, new)
+        project.build()
+        for number in range(5):
+            assert mark in only(project.file(f"k{number}.fatbin"), "ptx 90").payload
+
+
 def test_no_host_compiler_is_needed(project, scratch):
     (scratch / "bin").mkdir()
     for path in (*map(program, ("cmake", "ninja", "uname")), toolkit() / "bin/nvcc"):

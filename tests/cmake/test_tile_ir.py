@@ -37,6 +37,7 @@ def test_options_reach_tileiras(project):
     for keywords, mark, stored in [
         ("", b"-O 3", ""),
         ("TILEIRAS_OPTIONS -O1", b"-O 1", "-O1"),
+        ("TILEIRAS_OPTIONS --opt-level $<1:2>", b"-O 2", "-O2"),
         ("LINEINFO", b".debug_line", "--lineinfo"),
         ("DEBUG", b".debug_info", "--device-debug -O0"),
         ("TILEIRAS_OPTIONS --sanitize=memcheck", b"vector_add", "--sanitize=memcheck"),
@@ -52,7 +53,9 @@ def test_options_reach_tileiras(project):
 def test_host_comes_from_the_target_platform(project):
     cross = ["-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=aarch64"]
     tile_project(project, "ARCHITECTURES 100").configure(tileiras(), *cross)
-    assert "--options=--host-arch=aarch64 --options=--host-os=linux" in project.build("--verbose")
+    assert "options=--host-arch=aarch64 --tileiras-options=--host-os=linux" in project.build(
+        "--verbose"
+    )
 
 
 @pytest.mark.parametrize("option, stem", [("", "k.remarks"), ("--remarks-output-file=r.yaml", "r")])
@@ -71,6 +74,7 @@ def test_remarks_get_a_file_per_architecture(project, option, stem):
         ("tileiras-13.2", "empty", "TILEIRAS_OPTIONS --remarks=all", "has no option '--remarks'"),
         ("cuda-newest", "empty", "TILEIRAS_OPTIONS --fast", "has no option '--fast', only"),
         ("cuda-newest", "vector_add_debug", "DEBUG TILEIRAS_OPTIONS -O2", "only at -O0"),
+        ("cuda-newest", "empty", "NO_CUBIN DEBUG TILEIRAS_OPTIONS -O2", "only at -O0"),
         ("cuda-newest", "vector_add", "LINEINFO", "need line records"),
         ("cuda-newest", "vector_add", "DEBUG", "need line records"),
     ],
@@ -80,9 +84,10 @@ def test_silent_failures_become_clear(project, release, fixture, keywords, cause
     assert cause in project.build_error()
 
 
-@pytest.mark.parametrize("cut, cause", [(5, "not Tile IR bytecode"), (100, "may be cut short")])
-def test_damaged_bytecode(project, cut, cause):
-    tile_project(project, "ARCHITECTURES 100", cut=cut).configure(tileiras())
+@pytest.mark.parametrize("cut, cause", [(5, "not Tile IR bytecode"), (100, "is cut short")])
+@pytest.mark.parametrize("keyword", ["", "NO_CUBIN"])
+def test_damaged_bytecode(project, cut, cause, keyword):
+    tile_project(project, f"ARCHITECTURES 100 {keyword}", cut=cut).configure(tileiras())
     assert cause in project.build_error()
 
 

@@ -62,7 +62,7 @@ TEST_P(Parser, TakesDamageWithACleanError) {
 }
 
 INSTANTIATE_TEST_SUITE_P(All, Parser,
-                         ::testing::Values("container", "elf", "coff", "archive", "ptx",
+                         ::testing::Values("container", "elf", "coff", "archive", "ptx", "tileir",
                                            "options_file", "solid", "columns"));
 
 TEST(Container, EveryTruncationIsRefused) {

@@ -9,6 +9,7 @@
 #include "embed/embedding.hpp"
 #include "image/cubin.hpp"
 #include "image/ptx.hpp"
+#include "image/tileir.hpp"
 #include "inspect/coverage.hpp"
 #include "inspect/kernels.hpp"
 #include "inspect/list.hpp"
@@ -82,6 +83,11 @@ void ptx(Bytes input) {
   ptx_version(input);
   ptx_kernels(input);
   ptx_target(assemblable_ptx(input));
+  inspect(read_any(borrow(input)));
+}
+
+void tileir(Bytes input) {
+  require(unpadded_tileir(input).size() <= input.size(), "bytecode is larger than its file");
   inspect(read_any(borrow(input)));
 }
 
@@ -183,6 +189,8 @@ std::map<std::string, ParserTarget> make_targets() {
       {"coff", {coff, coffs}},
       {"archive", {archive, {archive_of({elves[0], coffs[1]})}}},
       {"ptx", {ptx, {text, "// a\r\n/* b */ .file 1 \"c\\\"\"\n" + text}}},
+      {"tileir",
+       {tileir, {std::string(read_file(FATBIN_TEST_DATA "/tileir/empty.tilebc").bytes())}}},
       {"options_file",
        {options_file,
         {"--image3 kind=elf,sm=90a,\"file=a b\"\r\n-link -DX\\ Y", "o: a\\ b \\\n c"}}},

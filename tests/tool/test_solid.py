@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.container import entries, slots
-from support.samples import image, packed
+from support.samples import compiled, image, packed
 from support.tools import DATA, absent, fatbin, read, refusal, run, toolkit, write
 
 IMAGES = ["elf:80", "elf:86", "elf:90", "elf:90a", "elf:100f", "elf:120", "ptx:90", "ptx:120"]
@@ -67,6 +67,25 @@ def test_large_module_comes_back_whole_and_beats_plain_zstd():
     fatbin("embed", packed("one.fatbin", alone), "--name=k", "--solid", "--pack=one.pack")
     packed("zstd.fatbin", alone, "--compress-all", "--compress-level=9")
     assert getsize("one.pack") < 0.9 * getsize("zstd.fatbin")
+
+
+def test_scrambled_lto_ir_is_carried_along():
+    codes = ["-gencode=arch=compute_80,code=lto_80", "-gencode=arch=compute_90,code=[lto_90,sm_90]"]
+    file = compiled("fatbin", "-fatbin", "-rdc=true", *codes)
+    link(file)
+    fatbin("repack", file, "-o", "plain.fatbin", "--compress-mode=none")
+    assert unpacked(0) == unpacked(90) == read("plain.fatbin")
+    assert slots(unpacked(86)) == ["ltoir 80"]
+    assert "2 that cannot be looked into" in fatbin("check", "app").stdout
+
+
+def test_tile_ir_keeps_its_exact_length():
+    bytecode = DATA / "tileir/vector_add.tilebc"
+    link(packed("k.fatbin", f"--image2=kind=tileir,file={bytecode}"), "--pack=k.pack")
+    fatbin("extract", "app", "-o", "out")
+    assert read("out/app.0.sm_80.tilebc") == read(bytecode)
+    fatbin("repack", "k.pack", "-o", "again.fatbin")
+    assert read("again.fatbin") == read("k.fatbin")
 
 
 def test_no_image_is_more_than_three_deep():
@@ -129,3 +148,14 @@ def test_embed_fatbin_solid(project, form):
     run(project.file("app"), 90, "out.fatbin")
     (entry,) = entries("out.fatbin")
     assert entry.codec == "none" and entry.payload == entries(project.file("k.fatbin"))[1].payload
+
+
+def test_generated_code_ignores_the_warnings_of_its_user(project):
+    packed(project.write("k.fatbin", ""), "elf:90")
+    project.define(
+        """add_compile_options(-Werror -Wold-style-cast -Wuseless-cast -Wredundant-decls)
+        add_library(holder STATIC)
+        embed_fatbin(holder k.fatbin SOLID FORMAT SOURCE)""",
+        "CXX",
+    ).build()
+    assert "runs cubin" in fatbin("check", project.file("libholder.a"), "--gpu=90").stdout

@@ -4,6 +4,7 @@
 #include "container/input.hpp"
 #include "embed/include_file.hpp"
 #include "steps/compile_options.hpp"
+#include "steps/tileiras.hpp"
 #include "support/file.hpp"
 #include "support/platform.hpp"
 
@@ -173,6 +174,9 @@ int run_step(const Arguments& step) {
   extend(for_jit, arguments.values("cmdline"));
   request.ptx_options = join(for_jit, " ");
   request.ltoir_options = compiled.for_lto();
+  Strings for_tile_jit = tile_options_for_jit(step.cmake_list("tileiras-options"));
+  extend(for_tile_jit, arguments.values("tileir-cmdline"));
+  request.tileir_options = join(for_tile_jit, " ");
   if (compiled.debug()) {
     request.options.set("g", std::nullopt);
   }
@@ -199,9 +203,10 @@ Command pack_step_command() {
           "Pack, with what the compile options imply for the JIT and the linker.",
           Command::Operands::none,
           {{"images", "", "FILE", "An options file that names the images and the outputs."},
-           {"pack-options", "", "LIST", "Further options of the fatbinary command line.", many},
+           {"pack-options", "", "LIST", "Further options of the fatbinary command line."},
            {"compile-options", "", "LIST", "The options of the front end."},
            {"ptxas-options", "", "LIST", "Store them for the JIT."},
+           {"tileiras-options", "", "LIST", "Store those that change the code for the JIT.", many},
            {"source-name", "", "TEXT", "The identifier of images with line records."}},
           run_step};
 }

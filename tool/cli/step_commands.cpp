@@ -75,8 +75,10 @@ int run_llvm_link(const Arguments& arguments) {
 }
 
 int run_llvm(const Arguments& arguments) {
-  run_llvm_tool({arguments.required("program"), arguments.cmake_list("options")},
-                arguments.operands().front(), output_of(arguments));
+  Strings options = options_of(arguments).for_llc();
+  extend(options, arguments.cmake_list("options"));
+  run_llvm_tool({arguments.required("program"), options}, arguments.operands().front(),
+                output_of(arguments));
   return 0;
 }
 
@@ -84,7 +86,7 @@ int run_tileiras(const Arguments& arguments) {
   TileirasStep{.program = arguments.required("program"),
                .source = arguments.operands().front(),
                .sm = arch_of(arguments).sm,
-               .options = arguments.cmake_list("options"),
+               .options = arguments.cmake_list("tileiras-options"),
                .known_options = arguments.list("known-options"),
                .newest_bytecode = arguments.required("newest-bytecode"),
                .remarks_file = arguments.required("remarks-file"),
@@ -160,9 +162,9 @@ std::vector<Command> step_commands() {
       step("step nvrtc", "Compile CUDA C++ with NVRTC.", run_nvrtc, front_end),
       step("step llvm-link", "Link LLVM IR with libdevice.", run_llvm_link,
            {options, {"libdevice", "", "FILE", "The library."}}),
-      step("step llvm", "Run opt or llc.", run_llvm, {options}),
+      step("step llvm", "Run opt, or with the compile options llc.", run_llvm, {options}),
       step("step tileiras", "Assemble Tile IR.", run_tileiras,
-           {options,
+           {{"tileiras-options", "", "LIST", "Options for tileiras.", many},
             {"known-options", "", "NAME,...", "The options that this tileiras has."},
             {"newest-bytecode", "", "X.Y", "The newest version that it reads."},
             {"remarks-file", "", "FILE", "Where remarks in YAML go, unless the options say."}}),

@@ -1,6 +1,7 @@
 #include "container/entry.hpp"
 
 #include "image/cubin.hpp"
+#include "image/tileir.hpp"
 #include "support/error.hpp"
 
 namespace fatbin {
@@ -53,8 +54,10 @@ Entry::Entry(const EntryHeader& header, const Blob& head, Blob payload)
   // Checked once here, so that a damaged entry is refused before anything is printed or written.
   static_cast<void>(identifier());
   static_cast<void>(options());
-  if (codec() == Codec::lz4 || codec() == Codec::zstd) {
-    slice(payload_.bytes(), 0, header_.compressed_size);
+  if ((codec() == Codec::lz4 || codec() == Codec::zstd) &&
+      header_.compressed_size > header_.payload_size) {
+    throw Error("damaged: an entry of {} bytes cannot hold {} compressed ones",
+                header_.payload_size, header_.compressed_size);
   }
 }
 
@@ -161,11 +164,15 @@ Blob Entry::image() const {
   if (kind() == Kind::cubin && codec() == Codec::none && is_cubin(decoded.bytes())) {
     return decoded.slice(0, cubin_size(decoded.bytes()));
   }
+  if (kind() == Kind::tileir) {
+    return decoded.share(unpadded_tileir(decoded.bytes()));
+  }
   return decoded;
 }
 
 Entry Entry::recompressed(Compression compression) const {
-  Blob payload = decode();
+  // tileiras refuses padding, which compression would make a part of the image.
+  Blob payload = kind() == Kind::tileir ? image() : decode();
   Entry result = *this;
   result.header_.flags &= ~(flag::lz4 | flag::zstd);
   result.header_.compressed_size = 0;

@@ -5,6 +5,7 @@
 #include "container/host_file.hpp"
 #include "image/cubin.hpp"
 #include "image/ptx.hpp"
+#include "image/tileir.hpp"
 #include "support/file.hpp"
 
 namespace fatbin {
@@ -18,6 +19,8 @@ Image read_image(const Blob& file, Kind kind, std::optional<Arch> label, Strings
     own = cubin_arch(file.bytes());
   } else if (kind == Kind::ltoir) {
     verify_ltoir(file.bytes());
+  } else if (kind == Kind::tileir) {
+    verify_tileir(file.bytes());
   } else if (kind == Kind::ptx) {
     if (is_cubin(file.bytes()) || is_container(file.bytes())) {
       throw Error("not PTX, but a {}", is_cubin(file.bytes()) ? "cubin" : "fatbin");

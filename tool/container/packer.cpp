@@ -5,6 +5,7 @@
 #include "container/host_file.hpp"
 #include "image/cubin.hpp"
 #include "image/ptx.hpp"
+#include "image/tileir.hpp"
 #include "object/elf_format.hpp"
 
 namespace fatbin {

@@ -53,7 +53,8 @@ Strings headers_in_trace(std::string_view json) {
   return headers;
 }
 
-ScannedHeaders scan_headers(const std::string& source, const Strings& folders) {
+ScannedHeaders scan_headers(const std::string& source, const Strings& pre_included,
+                            const Strings& folders) {
   bool complete = true;
   std::set<std::string> found;
   Strings pending = {source};
@@ -62,12 +63,14 @@ ScannedHeaders scan_headers(const std::string& source, const Strings& folders) {
     pending.pop_back();
     Strings places = {from_path(to_path(file).parent_path())};
     extend(places, folders);
-    for (const std::string& name : included_names(read_file(file).bytes())) {
+    Strings names = included_names(read_file(file).bytes());
+    extend(names, file == source ? pre_included : Strings());
+    for (const std::string& name : names) {
       complete = complete && !name.empty();
       for (const std::string& place : places) {
-        const fs::path header = (to_path(place) / to_path(name)).lexically_normal();
-        if (is_file(header) && found.insert(from_path(header)).second) {
-          pending.push_back(from_path(header));
+        const fs::path header = to_path(place) / to_path(name);
+        if (is_file(header) && found.insert(plain_path(from_path(header))).second) {
+          pending.push_back(plain_path(from_path(header)));
         }
       }
     }

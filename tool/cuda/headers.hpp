@@ -18,6 +18,7 @@ struct ScannedHeaders {
 
 /// Follows the `#include` lines of `source` without regard to conditions, so it finds too many
 /// rather than too few.
-ScannedHeaders scan_headers(const std::string& source, const Strings& folders);
+ScannedHeaders scan_headers(const std::string& source, const Strings& pre_included,
+                            const Strings& folders);
 
 }  // namespace fatbin

@@ -72,9 +72,7 @@ std::uint64_t cubin_size(Bytes padded) {
   const std::uint64_t end = std::max(
       header.sections_offset + (std::uint64_t{header.section_count} * header.section_header_size),
       header.segments_offset + (std::uint64_t{header.segment_count} * header.segment_header_size));
-  const bool only_padding_follows =
-      align_up(end, 8) == padded.size() && padded.find_first_not_of('\0', end) == Bytes::npos;
-  return only_padding_follows ? end : padded.size();
+  return is_padding(padded, end) ? end : padded.size();
 }
 
 Bytes cubin_code(Bytes cubin) {

@@ -4,12 +4,11 @@
 
 #include "image/cubin.hpp"
 #include "image/ptx.hpp"
+#include "image/tileir.hpp"
 #include "support/error.hpp"
 
 namespace fatbin {
 namespace {
-
-using namespace std::string_view_literals;
 
 struct KindName {
   Kind kind;
@@ -81,13 +80,6 @@ void verify_ltoir(Bytes file) {
   if (!is_ltoir(file)) {
     throw Error("not LTO IR: it does not start with the header that nvcc and NVRTC write");
   }
-}
-
-std::optional<Version> tileir_version(Bytes file) {
-  if (file.size() < 14 || !file.starts_with("\x7fTileIR\0"sv)) {
-    return std::nullopt;
-  }
-  return Version{load<std::uint8_t>(file, 8), load<std::uint8_t>(file, 9)};
 }
 
 }  // namespace fatbin

@@ -24,6 +24,7 @@ enum class Kind : std::uint16_t {
 std::string name_of(Kind kind);
 std::string extension_of(Kind kind);
 bool is_known(Kind kind);
+inline bool needs_link(Kind kind) { return kind == Kind::ltoir || kind == Kind::relocatable_ptx; }
 inline bool is_ptx(Kind kind) { return kind == Kind::ptx || kind == Kind::relocatable_ptx; }
 
 /// What a file holds, going by its content.
@@ -34,7 +35,4 @@ void require_content(Bytes file);
 
 bool is_ltoir(Bytes file);
 void verify_ltoir(Bytes file);
-/// Nothing unless the data starts with the header of Tile IR bytecode.
-std::optional<Version> tileir_version(Bytes file);
-
 }  // namespace fatbin

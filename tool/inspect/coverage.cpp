@@ -47,7 +47,7 @@ std::optional<Obstacle> obstacle_for(const Entry& entry, std::uint32_t sm, Versi
 
 std::string why_not(const Entry& entry) {
   const GpuRange gpus = gpus_for(entry.kind(), entry.arch());
-  if (entry.kind() == Kind::ltoir || entry.kind() == Kind::relocatable_ptx) {
+  if (needs_link(entry.kind())) {
     return entry.describe() + " must be linked first";
   }
   if (gpus.first > gpus.last) {

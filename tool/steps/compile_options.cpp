@@ -7,7 +7,8 @@
 namespace fatbin {
 namespace {
 
-enum class Role : std::uint8_t { flag, value, host_value, ptxas_value, refused };
+/// NVRTC takes only the plain `flag` and `value`.
+enum class Role : std::uint8_t { flag, value, nvcc_flag, nvcc_value, ptxas_value, refused };
 
 struct NvccOption {
   std::string_view short_name;
@@ -21,7 +22,7 @@ constexpr auto nvcc_options = std::to_array<NvccOption>({
     {"-use_fast_math", "--use_fast_math", Role::flag},
     {"-ewp", "--extensible-whole-program", Role::flag},
     {"-w", "--disable-warnings", Role::flag},
-    {"-res-usage", "--resource-usage", Role::flag},
+    {"-res-usage", "--resource-usage", Role::nvcc_flag},
     {"-dopt", "--dopt", Role::value},
     {"-rdc", "--relocatable-device-code", Role::value},
     {"-fmad", "--fmad", Role::value},
@@ -30,11 +31,11 @@ constexpr auto nvcc_options = std::to_array<NvccOption>({
     {"-prec-sqrt", "--prec-sqrt", Role::value},
     {"-split-compile", "--split-compile", Role::value},
     {"-device-stack-protector", "--device-stack-protector", Role::value},
-    {"-Werror", "--Werror", Role::value},
+    {"-Werror", "--Werror", Role::nvcc_value},
     {"-Ofc", "--Ofast-compile", Role::value},
-    {"-Xcompiler", "--compiler-options", Role::host_value},
-    {"-Xcudafe", "--cudafe-options", Role::host_value},
-    {"-Xlinker", "--linker-options", Role::host_value},
+    {"-Xcompiler", "--compiler-options", Role::nvcc_value},
+    {"-Xcudafe", "--cudafe-options", Role::nvcc_value},
+    {"-Xlinker", "--linker-options", Role::nvcc_value},
     // The checking ptxas of `nvcc -ptx` warns about a register limit.
     {"-maxrregcount", "--maxrregcount", Role::ptxas_value},
     {"-Xptxas", "--ptxas-options", Role::ptxas_value},
@@ -92,7 +93,8 @@ CompileOptions::CompileOptions(const Strings& grouped_words) {
     std::string value;
     if (equals != std::string::npos) {
       value = word->substr(equals + 1);
-    } else if (option->role != Role::flag && word + 1 != words.end()) {
+    } else if (option->role != Role::flag && option->role != Role::nvcc_flag &&
+               word + 1 != words.end()) {
       value = *++word;
     }
     if (option->role != Role::ptxas_value) {
@@ -109,8 +111,8 @@ CompileOptions::CompileOptions(const Strings& grouped_words) {
   }
 }
 
-std::string CompileOptions::value(const std::string& name, const std::string& usual) const {
-  return has(name) ? values_.at(name) : usual;
+std::string CompileOptions::value(const std::string& name) const {
+  return has(name) ? values_.at(name) : "";
 }
 
 Strings CompileOptions::for_jit() const {
@@ -144,15 +146,36 @@ Strings CompileOptions::for_ptxas() const {
   return options;
 }
 
-std::string CompileOptions::for_lto() const {
-  const bool fast = fast_math();
-  const auto bit = [&](const std::string& name, bool usual) {
-    return value(name, usual ? "true" : "false") == "true" ? 1 : 0;
+CompileOptions::Precision CompileOptions::precision() const {
+  const auto is_on = [&](const std::string& name, bool usual) {
+    return has(name) ? value(name) == "true" : usual;
   };
-  return formatted("{}{}-ftz={} -prec_div={} -prec_sqrt={} -fmad={} ",
+  return {.flushes_to_zero = is_on("-ftz", fast_math()),
+          .exact_division = is_on("-prec-div", !fast_math()),
+          .exact_roots = is_on("-prec-sqrt", !fast_math())};
+}
+
+Strings CompileOptions::for_llc() const {
+  const Precision wanted = precision();
+  Strings options;
+  if (wanted.flushes_to_zero) {
+    options.emplace_back("-denormal-fp-math-f32=preserve-sign");
+  }
+  if (!wanted.exact_division) {
+    options.emplace_back(fast_math() ? "-nvptx-prec-divf32=0" : "-nvptx-prec-divf32=1");
+  }
+  if (!wanted.exact_roots) {
+    options.emplace_back("-nvptx-prec-sqrtf32=0");
+  }
+  return options;
+}
+
+std::string CompileOptions::for_lto() const {
+  const Precision wanted = precision();
+  return formatted("{}{}-ftz={:d} -prec_div={:d} -prec_sqrt={:d} -fmad={:d} ",
                    has("-maxrregcount") ? "-maxreg " + value("-maxrregcount") + " " : "",
-                   line_info() ? "-generate-line-info " : "", bit("-ftz", fast),
-                   bit("-prec-div", !fast), bit("-prec-sqrt", !fast), bit("-fmad", true));
+                   line_info() ? "-generate-line-info " : "", wanted.flushes_to_zero,
+                   wanted.exact_division, wanted.exact_roots, value("-fmad") != "false");
 }
 
 }  // namespace fatbin

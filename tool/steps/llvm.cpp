@@ -10,10 +10,10 @@ namespace {
 
 /// libdevice asks `__nvvm_reflect("__CUDA_PREC_SQRT")` and the like. LLVM answers 0, which means
 /// approximate, and only recent releases can be told otherwise. So the calls are answered here.
-std::string answer_reflection(std::string_view module, bool fast_math) {
-  std::map<std::string, int> by_question = {{"__CUDA_PREC_SQRT", fast_math ? 0 : 1},
-                                            {"__CUDA_PREC_DIV", fast_math ? 0 : 1}};
-  if (fast_math) {
+std::string answer_reflection(std::string_view module, CompileOptions::Precision precision) {
+  std::map<std::string, int> by_question = {{"__CUDA_PREC_SQRT", precision.exact_roots ? 1 : 0},
+                                            {"__CUDA_PREC_DIV", precision.exact_division ? 1 : 0}};
+  if (precision.flushes_to_zero) {
     by_question["__CUDA_FTZ"] = 1;  // Otherwise the module's nvvm-reflect-ftz flag decides.
   }
   std::map<std::string, int> by_constant;
@@ -35,6 +35,19 @@ std::string answer_reflection(std::string_view module, bool fast_math) {
     result.append(line).push_back('\n');
   }
   return result;
+}
+
+/// With more than line directives, llc marks the PTX as debug code, which ptxas does not optimise.
+std::string limit_debug_records(std::string module, const CompileOptions& options) {
+  if (options.debug()) {
+    return module;
+  }
+  const std::string field = ", emissionKind: ";
+  const std::string wanted = field + (options.line_info() ? "DebugDirectivesOnly" : "NoDebug");
+  for (const char* kind : {"FullDebug", "LineTablesOnly", "DebugDirectivesOnly"}) {
+    module = replace_all(module, field + kind, wanted);
+  }
+  return module;
 }
 
 }  // namespace
@@ -70,7 +83,8 @@ void link_libdevice(const LlvmTool& llvm_link, const std::string& source,
     if ((options.debug() || options.line_info()) && !contains(module.bytes(), "!llvm.dbg.cu")) {
       throw Error("DEBUG and LINEINFO need debug records in the IR, and it has none");
     }
-    output.commit(Blob(answer_reflection(module.bytes(), options.fast_math())));
+    output.commit(
+        Blob(limit_debug_records(answer_reflection(module.bytes(), options.precision()), options)));
   });
 }
 

@@ -1,5 +1,7 @@
 #include "steps/nvrtc.hpp"
 
+#include <algorithm>
+
 #include "cuda/headers.hpp"
 #include "cuda/nvrtc.hpp"
 #include "support/error.hpp"
@@ -7,14 +9,20 @@
 namespace fatbin {
 namespace {
 
-Strings include_folders_in(const Strings& words) {
-  Strings folders;
-  for (std::string_view word : words) {
-    if (consume(word, "-I") || consume(word, "--include-path=")) {
-      folders.emplace_back(word);
+/// NVRTC takes a value after the name, after `=` or a blank, or as the next word.
+Strings values_in(const Strings& words, std::string_view short_name, std::string_view long_name) {
+  Strings values;
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    std::string_view value = *word;
+    if (!consume(value, long_name) && !consume(value, short_name)) {
+      continue;
     }
+    if (value.empty() && word + 1 != words.end()) {
+      value = *++word;
+    }
+    values.emplace_back(value.substr(std::min(value.find_first_not_of("= "), value.size())));
   }
-  return folders;
+  return values;
 }
 
 }  // namespace
@@ -34,7 +42,8 @@ void NvrtcStep::run() const {
   const bool recent = nvrtc.version() >= Version{12, 9};
   ScannedHeaders headers;
   if (!depfile.path.empty()) {
-    headers = scan_headers(source, include_folders_in(words));
+    headers = scan_headers(source, values_in(words, "-include", "--pre-include"),
+                           values_in(words, "-I", "--include-path"));
   }
   // The trace takes over a third of the time of a small kernel.
   const bool traced = recent && !headers.complete;

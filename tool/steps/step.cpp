@@ -12,8 +12,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string absolute(const std::string& path) { return from_path(fs::absolute(to_path(path))); }
-
 std::string escape_for_make(const std::string& path) {
   return replace_all(replace_all(replace_all(path, "$", "$$"), "#", "\\#"), " ", "\\ ");
 }
@@ -55,7 +53,7 @@ void Depfile::write(const std::string& output, const Strings& inputs,
                     const Strings& options) const {
   std::set<std::string> files;
   for (const std::string& input : inputs) {
-    files.insert(absolute(input));
+    files.insert(plain_path(input));
   }
   if (!arch_list.empty()) {
     std::erase_if(files, [&](const std::string& file) {
@@ -64,10 +62,10 @@ void Depfile::write(const std::string& output, const Strings& inputs,
     if (std::ranges::any_of(options, mentions_arch_list) ||
         std::ranges::any_of(
             files, [](const auto& file) { return mentions_arch_list(read_file(file).bytes()); })) {
-      files.insert(absolute(arch_list));
+      files.insert(plain_path(arch_list));
     }
   }
-  std::string rule = escape_for_make(absolute(output)) + ":";
+  std::string rule = escape_for_make(plain_path(output)) + ":";
   for (const std::string& file : files) {
     rule += " \\\n  " + escape_for_make(file);
   }

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "image/kind.hpp"
+#include "image/tileir.hpp"
 #include "object/elf_reader.hpp"
 #include "support/error.hpp"
 #include "support/platform.hpp"
@@ -14,10 +15,10 @@ namespace {
 /// By long name. A later value replaces an earlier one, where tileiras would refuse the repeat.
 using TileOptions = std::map<std::string, std::string>;
 
-TileOptions read_options(const TileirasStep& step) {
+TileOptions read_options(const Strings& words) {
   TileOptions options;
   std::string name;
-  for (std::string word : step.options) {
+  for (std::string word : words) {
     if (!word.starts_with('-')) {
       options[name] = word;
       continue;
@@ -32,17 +33,27 @@ TileOptions read_options(const TileirasStep& step) {
     }
     options[name] = equals == std::string::npos ? "" : word.substr(equals + 1);
   }
+  if (options.contains("--device-debug") &&
+      options.emplace("--opt-level", "0").first->second != "0") {
+    throw Error("tileiras makes debug code only at -O0; drop the level, or use LINEINFO");
+  }
+  return options;
+}
+
+void require_known(const TileOptions& options, const TileirasStep& step) {
   for (const auto& [given, value] : options) {
     if (std::ranges::count(step.known_options, given) == 0) {
       throw Error("{} has no option '{}', only {}", step.program, given.empty() ? value : given,
                   join(step.known_options, ", "));
     }
   }
-  if (options.contains("--device-debug") &&
-      options.emplace("--opt-level", "0").first->second != "0") {
-    throw Error("tileiras makes debug code only at -O0; drop the level, or use LINEINFO");
+}
+
+std::string spell(const std::string& name, const std::string& value) {
+  if (name == "--opt-level") {
+    return "-O" + value;
   }
-  return options;
+  return value.empty() ? name : formatted("{}={}", name, value);
 }
 
 void name_remarks_file(TileOptions& options, const TileirasStep& step) {
@@ -60,14 +71,12 @@ void name_remarks_file(TileOptions& options, const TileirasStep& step) {
 
 void check_bytecode(Bytes file, const TileirasStep& step) {
   require_content(file);
-  const auto version = tileir_version(file);
-  if (!version) {
-    throw Error("not Tile IR bytecode; tileiras does not read the text form");
-  }
+  verify_tileir(file);
+  const Version version = tileir_version(file).value_or(Version());
   std::string_view newest = step.newest_bytecode;
   if (version > Version::consume(newest)) {
     throw Error("it is bytecode {0}, but {1} reads only up to {2}; install tileiras {0} or newer",
-                version->name(), step.program, step.newest_bytecode);
+                version.name(), step.program, step.newest_bytecode);
   }
 }
 
@@ -87,13 +96,25 @@ bool has_line_records(Bytes cubin) {
 
 }  // namespace
 
+Strings tile_options_for_jit(const Strings& words) {
+  Strings stored;
+  for (const auto& [name, value] : read_options(words)) {
+    if (name == "--device-debug" || name == "--lineinfo" || name == "--opt-level" ||
+        name == "--sanitize") {
+      stored.push_back(spell(name, value));
+    }
+  }
+  return stored;
+}
+
 void TileirasStep::run() const {
-  TileOptions chosen = read_options(*this);
+  TileOptions chosen = read_options(options);
+  require_known(chosen, *this);
   name_remarks_file(chosen, *this);
   const TemporaryPath cubin = output.scratch();
   Strings command = {program, formatted("--gpu-name=sm_{}", sm), source, "-o", cubin.path()};
   for (const auto& [name, value] : chosen) {
-    command.push_back(value.empty() ? name : formatted("{}={}", name, value));
+    command.push_back(spell(name, value));
   }
   // tileiras takes ptxas and libnvvm from these before its own, and fails with older ones.
   for (const char* variable : {"CUDA_ROOT", "CUDA_HOME", "CUDA_PATH"}) {
@@ -105,7 +126,7 @@ void TileirasStep::run() const {
     check_bytecode(file.bytes(), *this);
     if (const int status = status_of(command); status != 0) {
       throw Error(
-          "'{}' failed with status {}. If it gave no reason: the file may be cut short, an option "
+          "'{}' failed with status {}. If it gave no reason: the file may be damaged, an option "
           "may have a wrong value, or the ptxas and libnvvm of its release are not beside it",
           join(command, " "), status);
     }

@@ -21,4 +21,7 @@ struct TileirasStep {
   void run() const;
 };
 
+/// Those of the options that change the code, and so must reach the driver's JIT.
+Strings tile_options_for_jit(const Strings& words);
+
 }  // namespace fatbin

@@ -48,6 +48,11 @@ constexpr std::uint64_t align_up(std::uint64_t value, std::uint64_t alignment) {
   return (value + alignment - 1) / alignment * alignment;
 }
 
+/// Do only the zeros that fill up the last 8 bytes follow `end`?
+inline bool is_padding(Bytes bytes, std::uint64_t end) {
+  return align_up(end, 8) == bytes.size() && bytes.find_first_not_of('\0', end) == Bytes::npos;
+}
+
 inline void pad(std::string& bytes, std::size_t alignment) {
   bytes.resize(align_up(bytes.size(), alignment));
 }

@@ -136,6 +136,18 @@ void write_standard_output(Bytes bytes) {
   });
 }
 
+std::string plain_path(const std::string& path) {
+  fs::path result;
+  for (const fs::path& part : fs::absolute(to_path(path))) {
+    if (part == "..") {
+      result = (fs::is_symlink(result) ? fs::canonical(result) : result).parent_path();
+    } else if (part != ".") {
+      result /= part;
+    }
+  }
+  return from_path(result);
+}
+
 void make_folder(const std::string& path) {
   explain("create", path, [&] { fs::create_directories(to_path(path)); });
 }

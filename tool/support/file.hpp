@@ -62,6 +62,9 @@ void write_file(const std::string& path, const Rope& content);
 /// Throws if writing `output` would replace the file `input`.
 void require_distinct(const std::string& input, const std::string& output);
 void write_standard_output(Bytes bytes);
+/// Absolute, and without `..`, which build tools would resolve wrongly after a linked folder.
+std::string plain_path(const std::string& path);
+
 void make_folder(const std::string& path);
 
 }  // namespace fatbin
