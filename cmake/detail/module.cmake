@@ -14,6 +14,7 @@ function(_fatbin_add_rules name)
   _fatbin_config_folder(config)
   set(work "${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin.dir${config}")
   _fatbin_make_folder("${work}")
+  _fatbin_check_ignored_properties()
   _fatbin_read_sources()
 
   _fatbin_link_closure(${name} targets unseen)

@@ -163,7 +163,9 @@ def test_generated_source(project):
     [
         ("SOURCES k.cu ARCHS 90", "unknown keyword 'ARCHS'. The keywords are SOURCES,"),
         ("SOURCES k.cu ARCHITECTURES 90 FASTMATH", "unknown keyword 'FASTMATH'"),
-        ("k.cu", "unknown keyword 'k.cu'"),
+        ("k.cu", "unknown keyword 'k.cu'. Put SOURCES before the files"),
+        ("SOURCES k.cu SOLID", "unknown keyword 'SOLID'. Give it to embed_fatbin"),
+        ("SOURCES k.cu COMPILE_DEFINITIONS N=1 ARCHS 90", "'90' is not a macro"),
         ("ARCHITECTURES 90", "SOURCES needs at least one file"),
         ("SOURCES k.cu COMPRESS", "COMPRESS needs a value"),
         ("SOURCES k.cu COMPRESS best", "Choose from none, speed, balance, size"),
@@ -187,6 +189,18 @@ def test_mistakes_stop_the_configure_step(project, arguments, expected):
     project.env["CUDA_VISIBLE_DEVICES"] = ""
     message = project.define(f"add_fatbin(k {arguments})").configure_error()
     assert "add_fatbin(k): " in message and expected in message
+
+
+@pytest.mark.parametrize(
+    "rest, expected",
+    [
+        (")\nset_property(TARGET k PROPERTY CUDA_ARCHITECTURES 89)", "the keyword ARCHITECTURES"),
+        ("LINK_LIBRARIES mathz)", "'mathz' in LINK_LIBRARIES is not a target"),
+        ("NO_CUBIN OUTPUT k.ptx)", "'k.ptx' will be a fatbin"),
+    ],
+)
+def test_what_would_be_ignored_is_announced(project, rest, expected):
+    assert expected in project.define(f"add_fatbin(k SOURCES k.cu {rest}").configure()
 
 
 def test_macro_that_is_nearly_a_keyword_is_announced(project):

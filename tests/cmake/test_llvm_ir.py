@@ -6,7 +6,7 @@ import pytest
 from support.container import only, slots
 from support.front_ends import HEAD, LLVM_VERSIONS, ROOTS, build_for_the_gpu, llvm
 from support.project import DUMP, Project
-from support.samples import packed
+from support.samples import cubin, packed
 from support.tools import fatbin, program, read, run, toolkit, write
 
 ARCH_PROBE = (
@@ -154,9 +154,9 @@ def test_mistakes_stop_the_configure_step(project, keywords, option, cause):
     assert cause in project.configure_error(option or llvm(19))
 
 
-@pytest.mark.parametrize("version", LLVM_VERSIONS)
-def test_host_module_merges_into_a_compilers_output(version):
-    file = packed("k.fatbin", "elf:90", "ptx:90")
+@pytest.mark.parametrize("version, bare", [(14, False), (19, False), (19, True)])
+def test_host_module_merges_into_a_compilers_output(version, bare):
+    file = cubin() if bare else packed("k.fatbin", "elf:90", "ptx:90")
     write("k.ll", fatbin("embed", file, "--name=k", "--llvm-ir=-", "--header=k.fatbin.h").stdout)
     clang = program(f"clang-{version}")
     run(clang, "-c", "-emit-llvm", write("dump.c", DUMP))

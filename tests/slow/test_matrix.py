@@ -54,12 +54,15 @@ def test_project_builds(scratch, cuda, cmake, compiler, linker):
         add_executable(app dump.c)
         embed_fatbin(app k library)""",
         "C",
-    ).configure(
+    )
+    messages = project.configure(
+        "-DCMAKE_CUDA_ARCHITECTURES=90",
         f"-DCUDAToolkit_ROOT={root}",
         f"-DCMAKE_C_COMPILER={program(compiler)}",
         f"-DCMAKE_CUDA_HOST_COMPILER={program({'gcc': 'g++', 'clang': 'clang++'}[compiler])}",
         f"-DCMAKE_EXE_LINKER_FLAGS=-fuse-ld={linker}",
     )
+    assert "Warning" not in messages
     assert f"--program={root}/bin/nvcc" in project.build("--verbose")
     assert slots(project.dumped()) == ["cubin 80", "cubin 90", "ptx 90"]
     fatbin("check", project.file("k.fatbin"), "--gpu=80,90,120", "--kernel=answer,own")

@@ -47,7 +47,7 @@ def test_every_keyword_is_described():
     manual = (ROOT / "docs/cmake.md").read_text()
     for file in ROOT.glob("cmake/*fatbin*.cmake"):
         for words in re.findall(
-            r"set\((?:switches|values|plain_lists|lists) (.*)\)", file.read_text()
+            r"set\(\s*(?:switches|values|plain_lists|lists)\s([^)]*)\)", file.read_text()
         ):
             for keyword in re.findall(r"\b[A-Z_]{3,}\b", words):
                 assert keyword in manual

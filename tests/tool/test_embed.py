@@ -82,9 +82,10 @@ def test_object_keeps_control_flow_protection():
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_bare_images_stay_out_of_the_fatbin_section(form):
+def test_bare_image_is_whole_and_can_be_inspected(form):
     assert dumped("dump.c", embed(cubin(), form)) == read(cubin())
-    assert ".nv_fatbin" not in run("readelf", "-SW", "app").stdout
+    assert "sm_90.cubin" in cuobjdump("-lelf", "app")
+    assert "sm_80 has no usable image" in fatbin("check", "app", "--gpu=80", status=1).stderr
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -94,6 +95,7 @@ def test_ptx_is_followed_by_a_nul(form):
     data = embed(write("k.ptx", b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n")), form)
     write("dump.c", DUMP.replace("1, k_fatbin_size", "1, k_fatbin_size + 1"))
     assert dumped("dump.c", data) == text + b"\0"
+    assert "runs ptx sm_90" in fatbin("check", "app", "--gpu=100", "--kernel=which").stdout
 
 
 def test_bad_input_is_refused():

@@ -225,6 +225,14 @@ def test_check_names_the_containers_that_leave_a_gpu_uncovered():
     assert "sm_90 has no usable image in container 1 (narrow.o, kernel which)" in failure
 
 
+def test_check_gives_each_reason_once():
+    wide, narrow = read(packed("w.fatbin", "elf:90")), read(packed("n.fatbin", "elf:80"))
+    result = fatbin("check", write("k.fatbin", narrow * 6 + wide + narrow), "--gpu=90", status=1)
+    (failure,) = result.stderr.splitlines()
+    assert "container 2 (kernel which) and also 3-5, 7: cubin sm_80 runs on" in failure
+    assert "picks a container for each GPU" in result.stdout
+
+
 def test_check_finds_damage_in_payloads():
     def damaged(offset, replacement, *images):
         data = read(packed("k.fatbin", *images))

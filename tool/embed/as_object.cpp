@@ -105,9 +105,10 @@ void add_registration(Object& object, const Embedding::Module& module, Object::S
 
 Rope embedding_as_object(const Embedding& embedding, Target target) {
   Object object;
-  const std::uint32_t data = define(
-      object, embedding.symbol + "_data", Linkage::local,
-      {embedding.section, embedding.large ? Use::large_constants : Use::constants, embedding.data});
+  const std::uint32_t content = object.add(Object::Section{
+      embedding.section, embedding.large ? Use::large_constants : Use::constants, embedding.data});
+  const std::uint32_t data = object.add(Object::Symbol{embedding.symbol + "_data", Linkage::local,
+                                                       content, embedding.offset, embedding.size});
   define(object, embedding.symbol, Linkage::hidden, pointers_to(Use::pointers, {data}));
   define(object, embedding.symbol + "_size", Linkage::hidden,
          {"", Use::constants, Rope(to_bytes(embedding.size))});

@@ -16,6 +16,7 @@ std::string section_of(const Embedding& embedding) {
 void write_embedding_as_source(const Embedding& embedding, const TextSink& sink) {
   const bool in_section = embedding.large || !embedding.section.empty();
   write_with_data(render("source.c.in", {{"SYMBOL", embedding.symbol},
+                                         {"OFFSET", std::to_string(embedding.offset)},
                                          {"SIZE", std::to_string(embedding.size)},
                                          {"IN_SECTION", in_section ? "1" : "0"},
                                          {"SECTION", section_of(embedding)}}),
@@ -32,6 +33,7 @@ void write_embedding_as_llvm_ir(const Embedding& embedding, const TextSink& sink
     throw Error("--relocatable needs --object or --source; nvlink cannot read LLVM IR");
   }
   write_with_data(render("module.ll.in", {{"STORED_SIZE", std::to_string(embedding.data.size())},
+                                          {"OFFSET", std::to_string(embedding.offset)},
                                           {"SIZE", std::to_string(embedding.size)},
                                           {"SECTION", section_of(embedding)},
                                           {"SYMBOL", embedding.symbol}}),

@@ -34,17 +34,28 @@ void add_solid(Embedding& embedding, const std::vector<Container>& containers, C
   embedding.data = container.solid ? Rope(container.stored) : write_solid(container.entries, mode);
 }
 
-/// Returns whether the data is text.
-bool add_loadable(Embedding& embedding, const Blob& file) {
+/// The program gets the bare image. A container around it lets `fatbin check` and cuobjdump find
+/// it.
+void add_bare_image(Embedding& embedding, const Blob& file, const Entry& entry) {
+  const bool is_text = entry.kind() == Kind::ptx;
+  const Blob payload = is_text ? Blob(assemblable_ptx(c_string(file.bytes())) + '\0') : file;
+  const Entry wrapped(entry.header(), "", entry.options(), payload);
+  embedding.data = write_container({&wrapped, 1});
+  embedding.offset = sizeof(ContainerHeader) + wrapped.header().header_size;
+  embedding.size = payload.size() - (is_text ? 1 : 0);
+}
+
+void add_loadable(Embedding& embedding, const Blob& file) {
   const Container first = read_any(file).front();
   if (first.solid) {
     throw Error("this is a solid pack, which the driver cannot load; embed it with --solid");
   }
-  const bool is_fatbin = is_container(file.bytes());
-  const bool is_text = !is_fatbin && first.entries.front().kind() == Kind::ptx;
-  embedding.section = is_fatbin ? section::fatbins : "";
-  embedding.data.append(is_text ? Blob(assemblable_ptx(c_string(file.bytes()))) : file);
-  return is_text;
+  embedding.section = section::fatbins;
+  if (is_container(file.bytes())) {
+    embedding.data.append(file);
+  } else {
+    add_bare_image(embedding, file, first.entries.front());
+  }
 }
 
 }  // namespace
@@ -65,7 +76,6 @@ Embedding prepare_embedding(const Blob& file, const EmbedOptions& options) {
   Embedding embedding;
   embedding.symbol = options.name + "_fatbin";
   embedding.large = options.large;
-  bool is_text = false;
   if (options.relocatable) {
     add_relocatable(embedding, read_any(file), options.name);
   } else if (options.solid) {
@@ -73,10 +83,11 @@ Embedding prepare_embedding(const Blob& file, const EmbedOptions& options) {
   } else if (is_ltoir(file.bytes())) {
     embedding.data.append(file);
   } else {
-    is_text = add_loadable(embedding, file);
+    add_loadable(embedding, file);
   }
-  embedding.size = embedding.data.size();
-  embedding.data.append(std::string(is_text ? 1 : 0, '\0'));
+  if (embedding.offset == 0) {
+    embedding.size = embedding.data.size();
+  }
   embedding.data.pad(8);
   return embedding;
 }

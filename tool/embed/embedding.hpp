@@ -32,6 +32,8 @@ struct Embedding {
   std::string symbol;
   /// Padded to whole words.
   Rope data;
+  /// The part of the data that the program sees.
+  std::uint64_t offset = 0;
   std::uint64_t size = 0;
   /// Empty for ordinary read-only data.
   std::string section;

@@ -90,6 +90,25 @@ std::string how_it_runs(const Entry& image, std::uint32_t sm, bool linked) {
                    oldest_driver_for(image.kind(), image.code_version(), sm).name());
 }
 
+/// Describes the first few, and gives the numbers of the rest.
+std::string name_containers(const std::vector<Container>& containers,
+                            std::span<const std::size_t> indices) {
+  const std::size_t described = std::min<std::size_t>(indices.size(), 3);
+  Strings names;
+  for (const std::size_t index : indices.first(described)) {
+    names.push_back(describe_container(containers, index));
+  }
+  Strings ranges;
+  for (std::size_t first = described, last = first; first < indices.size(); first = ++last) {
+    while (last + 1 < indices.size() && indices[last + 1] == indices[last] + 1) {
+      ++last;
+    }
+    ranges.push_back(first == last ? std::to_string(indices[first])
+                                   : formatted("{}-{}", indices[first], indices[last]));
+  }
+  return join(names, ", ") + (ranges.empty() ? "" : " and also " + join(ranges, ", "));
+}
+
 }  // namespace
 
 Prediction predict(const Container& container, std::uint32_t sm, std::optional<Version> driver) {
@@ -115,6 +134,7 @@ void check_coverage(const std::vector<Container>& containers, std::uint32_t sm,
   });
   const bool linked = for_link || !has_loadable;
   std::map<std::string, std::size_t> outcomes;
+  std::map<std::string, std::vector<std::size_t>> problems;
   for (std::size_t index = 0; index < containers.size(); ++index) {
     const Container& container = containers[index];
     if (container.entries.empty() || (container.in_relocatable_section && !linked)) {
@@ -125,16 +145,25 @@ void check_coverage(const std::vector<Container>& containers, std::uint32_t sm,
     if (image != nullptr) {
       ++outcomes[how_it_runs(*image, sm, linked)];
     } else {
-      report.failures.push_back(formatted(
-          "sm_{} has no usable image{}: {}", sm,
-          containers.size() == 1 ? "" : " in " + describe_container(containers, index), problem));
+      problems[problem].push_back(index);
     }
+  }
+  for (const auto& [problem, indices] : problems) {
+    report.failures.push_back(formatted(
+        "sm_{} has no usable image{}: {}", sm,
+        containers.size() == 1 ? "" : " in " + name_containers(containers, indices), problem));
   }
   for (const auto& [outcome, count] : outcomes) {
     report.lines.push_back(formatted(
         "sm_{} {}{}", sm, outcome,
         containers.size() == 1 ? ""
                                : formatted(" in {} of {} containers", count, containers.size())));
+  }
+  if (!outcomes.empty() && !problems.empty()) {
+    report.lines.push_back(
+        formatted("note: sm_{} may still be served if this code picks a container for each GPU, as "
+                  "cuBLAS does",
+                  sm));
   }
 }
 

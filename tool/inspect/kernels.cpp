@@ -49,7 +49,8 @@ std::string describe_container(const std::vector<Container>& containers, std::si
     clues.emplace_back(container.entries.front().identifier());
     try {
       const Strings kernels = kernels_in(container.entries.front()).value_or(Strings());
-      clues.push_back(kernels.empty() ? "" : "kernel " + demangle(kernels.front()).substr(0, 100));
+      const std::string kernel = kernels.empty() ? "" : "kernel " + demangle(kernels.front());
+      clues.push_back(kernel.size() > 100 ? kernel.substr(0, 97) + "..." : kernel);
     } catch (const Error&) {
       clues.emplace_back("damaged");
     }
