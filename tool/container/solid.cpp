@@ -107,12 +107,11 @@ class SolidReader {
     }
     const SolidRecord location = record(index);
     const auto header = load<EntryHeader>(pack_.bytes(), location.offset);
-    const auto payload = [stream = stream(index), size = header.payload_size] {
+    SharedStorage storage{SharedStorage::Form::solid, Codec::zstd, location.frame_size, nullptr};
+    storage.payload = [stream = stream(index), size = header.payload_size] {
       return join_columns(stream().bytes(), size);
     };
-    return {header, pack_.slice(location.offset, header.header_size),
-            SharedStorage{SharedStorage::Form::solid, Codec::zstd, location.frame_size,
-                          lazily(payload)}};
+    return {header, pack_.slice(location.offset, header.header_size), std::move(storage)};
   }
 
  private:
