@@ -105,7 +105,7 @@ once cuda-newest cuda_wheels \
 [ "$level" != test ] || exit 0
 
 apt_install qemu-user g++-aarch64-linux-gnu g++-mingw-w64-x86-64-posix wine wine64 libclang-rt-dev
-pip install clang-format==21.1.8 clang-tidy==21.1.6 gersemi==0.29.2 ruff==0.14.0 mypy==1.18.2
+pip install clang-format==21.1.8 clang-tidy==23.1.7 gersemi==0.29.2 ruff==0.14.0 mypy==1.18.2
 once cmake-newest python_environment
 "$deps/cmake-newest/bin/python" -m pip -q --disable-pip-version-check install cmake==4.5.1
 

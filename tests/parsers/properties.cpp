@@ -11,6 +11,8 @@
 namespace fatbin::testing {
 namespace {
 
+std::mt19937_64 repeatable(std::uint64_t seed) { return std::mt19937_64(seed); }
+
 bool is_accepted(const ParserTarget& target, const std::string& input) {
   try {
     target.run(input);
@@ -49,7 +51,7 @@ class Parser : public ::testing::TestWithParam<const char*> {};
 
 TEST_P(Parser, TakesDamageWithACleanError) {
   const ParserTarget& target = parser_targets().at(GetParam());
-  std::mt19937_64 random(8);
+  auto random = repeatable(8);
   int refused = 0;
   for (const std::string& seed : target.seeds) {
     is_accepted(target, seed);
@@ -92,7 +94,7 @@ std::vector<Image> random_images(std::mt19937_64& random) {
 }
 
 TEST(Container, ReadingUndoesWriting) {
-  std::mt19937_64 random(9);
+  auto random = repeatable(9);
   for (int round = 0; round < 300; ++round) {
     PackOptions options;
     options.set("compress-mode", std::array{"none", "speed", "balance"}[random() % 3]);
@@ -129,7 +131,7 @@ Entry cubin_with_code(std::uint32_t sm, const std::string& code) {
 }
 
 TEST(SolidPack, AnyBytesSurviveAsMachineCode) {
-  std::mt19937_64 random(10);
+  auto random = repeatable(10);
   std::vector<Entry> entries;
   // The larger ones have more shapes than the table holds.
   for (const std::size_t size : {0U, 15U, 16U, 1000U, 1200000U, 1200007U}) {

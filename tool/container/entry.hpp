@@ -32,7 +32,7 @@ inline constexpr std::uint64_t exports_compatibility = 0x1000000;
 }  // namespace flag
 
 struct EntryHeader {
-  Kind kind = {};
+  Kind kind = Kind::cubin;
   std::uint16_t format = 0x0101;
   std::uint32_t header_size = 0;  ///< with the tail
   std::uint64_t payload_size = 0;
