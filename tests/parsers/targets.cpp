@@ -131,7 +131,8 @@ void columns(Bytes input) {
   const SolidRecord record{.offset = sizeof(SolidHeader) + sizeof(SolidRecord),
                            .frame_size = static_cast<std::uint32_t>(frame.size()),
                            .stream_size = stream.size()};
-  const EntryHeader header{.header_size = sizeof(EntryHeader), .payload_size = size};
+  const EntryHeader header{
+      .kind = Kind::index, .header_size = sizeof(EntryHeader), .payload_size = size};
   solid(to_bytes(SolidHeader{.count = 1}) + to_bytes(record) + to_bytes(header) +
         std::string(frame.bytes()));
 

@@ -1,5 +1,6 @@
 """Device code made by the real nvcc, and kept in the build folder for all tests."""
 
+import contextlib
 import hashlib
 import os
 
@@ -20,7 +21,9 @@ def compiled(extension, *options, source=WHICH):
     if not path.exists():
         own = path.parent / f"{key}-{os.getpid()}"
         nvcc(*options, write(own / "sample.cu", source), "-o", own / path.name)
-        (own / path.name).rename(path)
+        # The first stays: another test may be using it, and nvcc's bytes depend on the folder.
+        with contextlib.suppress(FileExistsError):
+            path.hardlink_to(own / path.name)
     return path
 
 
