@@ -19,7 +19,7 @@ _fatbin_target_triple(host_triple)
 
 function(fatbin_configure_target target)
   target_compile_features(${target} PRIVATE cxx_std_20)
-  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/tool")
+  target_include_directories(${target} PRIVATE "${Fatbin_SOURCE_DIR}/tool")
   target_compile_definitions(
     ${target}
     PRIVATE FATBIN_VERSION="${PROJECT_VERSION}" FATBIN_HOST_TRIPLE="${host_triple}"
@@ -41,6 +41,19 @@ function(fatbin_configure_target target)
     # GCC 12 finds overlaps in std::string's own operator+ (its bug 105651).
     target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
   endif()
+endfunction()
+
+# Most of a file's time goes to the standard library's templates, so the sources that match a
+# pattern are compiled as one, and their file-local names must differ. A source's last batch counts.
+# CMAKE_UNITY_BUILD=OFF keeps them apart, which makes the build after a small edit quicker.
+function(fatbin_compile_together target batch pattern)
+  if(DEFINED CMAKE_UNITY_BUILD AND NOT CMAKE_UNITY_BUILD)
+    return()
+  endif()
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "${pattern}")
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${batch})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 endfunction()
 
 # What the C API needs, too.
@@ -74,6 +87,9 @@ add_library(
   support/text.cpp
 )
 fatbin_configure_target(fatbin_core)
+fatbin_compile_together(fatbin_core container "^container/")
+# The macros of the platform's headers stay out of the rest.
+fatbin_compile_together(fatbin_core base "^(image|object|support)/[a-z0-9_]+\\.cpp$")
 target_link_libraries(fatbin_core PUBLIC Fatbin::zstd Fatbin::lz4 Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(
@@ -117,6 +133,9 @@ add_library(
   "${CMAKE_CURRENT_BINARY_DIR}/templates.cpp"
 )
 fatbin_configure_target(fatbin_internal)
+fatbin_compile_together(fatbin_internal cli "^(cli|embed|object)/|/templates\\.cpp$")
+fatbin_compile_together(fatbin_internal steps "^(steps/|cli/step_)")
+fatbin_compile_together(fatbin_internal inspect "^(container/|cuda/|inspect/|cli/inspect_)")
 target_link_libraries(fatbin_internal PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(fatbin_tool cli/main.cpp)

@@ -13,7 +13,7 @@ TextSink open_text(OutputSet& outputs, const std::string& path) {
   return [&file = outputs.add(path)](Bytes text) { file.write(text); };
 }
 
-int run(const Arguments& arguments) {
+int run_embed(const Arguments& arguments) {
   const EmbedOptions options{
       .name = arguments.required("name"),
       .relocatable = arguments.has("relocatable"),
@@ -89,7 +89,7 @@ Command embed_command() {
           {"compress-mode", "", "speed|balance|size", "The effort of --solid. Default: balance."},
           {"pack", "", "FILE", "Write the solid pack by itself."},
       },
-      run};
+      run_embed};
 }
 
 }  // namespace fatbin

@@ -5,7 +5,7 @@
 namespace fatbin {
 namespace {
 
-int run(const Arguments& arguments) {
+int compile_source(const Arguments& arguments) {
   const Strings architectures = arguments.values("arch");
   if (architectures.size() > 1) {
     throw Error("'{}' is a second architecture beside {}", architectures[1], architectures[0]);
@@ -62,7 +62,7 @@ Command nvrtc_command() {
               {"library", "", "FILE", "Load this libnvrtc."},
               {"print-options", "", "", "Print the options for NVRTC, and compile nothing."},
           },
-          run,
+          compile_source,
           true};
 }
 
