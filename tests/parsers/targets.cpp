@@ -34,6 +34,8 @@ void require(bool property, const char* description) {
 /// Not a copy, which could have spare capacity that hides a read past the end.
 Blob borrow(Bytes input) { return {input, nullptr}; }
 
+std::string flat(const Rope& rope) { return std::string(rope.flatten().bytes()); }
+
 void inspect(const std::vector<Container>& containers) {
   const ListedFile file{"input", containers};
   list_as_table(file, {});
@@ -104,6 +106,32 @@ void options_file(Bytes input) {
   }
 }
 
+/// The C decoder copies entry headers unread, and leaves their checks to whoever takes the fatbin.
+bool has_sound_entry_headers(Bytes pack) {
+  for (std::uint64_t index = 0; index < load<SolidHeader>(pack).count; ++index) {
+    const auto record =
+        load<SolidRecord>(pack, sizeof(SolidHeader) + (index * sizeof(SolidRecord)));
+    const auto header = load<EntryHeader>(pack, record.offset);
+    const Blob head = borrow(slice(pack, record.offset, header.header_size));
+    try {
+      const Entry entry(header, head, Blob());
+    } catch (const Error&) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// Like the C decoder, gives nothing for a pack that is damaged or has no images.
+std::string unpack_in_cpp(Bytes pack) {
+  try {
+    const Container parsed = is_solid(pack) ? read_solid(borrow(pack)) : Container();
+    return parsed.entries.empty() ? "" : flat(write_container(parsed.entries));
+  } catch (const Error&) {
+    return "";
+  }
+}
+
 void solid(Bytes input) {
   // With the right size and checksum, the input gets past the first check.
   std::string pack(input);
@@ -116,11 +144,15 @@ void solid(Bytes input) {
   const Bytes bytes(exact.data(), exact.size());
 
   unpack_in_c(bytes, 90);
-  const std::string unpacked = unpack_in_c(bytes, 0);
-  const Container parsed = read_solid(borrow(bytes));
-  require(unpacked.empty() || write_container(parsed.entries).flatten().bytes() == unpacked,
-          "the two readers of solid packs disagree");
-  inspect({parsed});
+  const std::string by_c = unpack_in_c(bytes, 0);
+  const std::string by_cpp = unpack_in_cpp(bytes);
+  if (by_cpp.empty()) {
+    require(by_c.empty() || !has_sound_entry_headers(bytes), "only the C decoder takes a pack");
+  } else {
+    require(!by_c.empty(), "only the C++ reader takes a pack");
+    require(by_c == by_cpp, "the two readers of solid packs disagree");
+  }
+  inspect({read_solid(borrow(bytes))});
 }
 
 /// A payload's size and its stream. Within a pack, zstd would hide the stream from a fuzzer.
@@ -140,8 +172,6 @@ void columns(Bytes input) {
   const Blob again = split_into_columns(payload.bytes(), payload.bytes().substr(size / 3), stream);
   require(join_columns(again.bytes(), size).bytes() == payload.bytes(), "columns lose bytes");
 }
-
-std::string flat(const Rope& rope) { return std::string(rope.flatten().bytes()); }
 
 std::string archive_of(const Strings& members) {
   const std::string long_names = "a member with a long name.o/\n\n";
