@@ -5,6 +5,7 @@
 #   setup.sh test   also the tools that the tests compare with and link with
 #   setup.sh all    also the linters, emulators, cross compilers and older toolkits
 #
+# Further words are a command, which starts as soon as Fatbin can be built, while the rest installs.
 # Afterwards, `source .deps/env` puts the chosen toolkit and tools on the PATH.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -28,6 +29,7 @@ apt_install() {
 
 # For packages that only some releases have. The tests that need them skip, and say so.
 apt_install_if_offered() {
+  ! apt_install "$@" 2>/dev/null || return 0
   for package in "$@"; do
     apt_install "$package" || echo "setup: going on without $package" >&2
   done
@@ -42,6 +44,14 @@ once() {
   rm -rf "$folder"
   "$1" "$folder" "${@:2}"
   echo "$*" >"$folder/.installed"
+}
+
+# Starts a command in the background. Its failure fails the script, which leaves nothing running.
+started=()
+trap wait EXIT
+meanwhile() {
+  "$@" &
+  started+=($!)
 }
 
 pip() { "$deps/venv/bin/python" -m pip -q --disable-pip-version-check "$@"; }
@@ -74,7 +84,9 @@ conda_packages() { micromamba create -q -y -p "$1" -c conda-forge "${@:2}"; }
 
 at_least() { [ "$(printf '%s\n' "$1" "$2" | sort -V | head -n 1)" = "$2" ]; }
 
-apt_install g++ make ninja-build cmake python3-venv libzstd-dev liblz4-dev libfmt-dev nlohmann-json3-dev
+packages=(g++ make ninja-build cmake python3-venv libzstd-dev liblz4-dev libfmt-dev nlohmann-json3-dev)
+[ "$level" = demo ] || packages+=(libgtest-dev)
+apt_install "${packages[@]}"
 once venv python_environment
 at_least "$(cmake --version | grep -oE '[0-9.]+' | head -n 1)" 3.25 || pip install cmake
 
@@ -94,29 +106,44 @@ printf 'export FATBIN_DEPS=%q CUDAToolkit_ROOT=%q PATH=%q:$PATH\n' \
 if [ "$toolkit" = "$deps/cuda-13.0" ]; then
   printf 'export LD_LIBRARY_PATH=%q${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}\n' "$toolkit/lib" >>"$deps/env"
 fi
-[ "$level" != demo ] || exit 0
 
-apt_install libgtest-dev git clang lld ccache time dpkg-dev file
-apt_install_if_offered mold sccache clang-19 llvm-14 llvm-19
-pip install pytest==8.4.2
-once nvfatbin-13.0 cuda_wheels nvidia-nvfatbin==13.0.85
-once cuda-newest cuda_wheels \
-  'cuda-toolkit[nvcc,cccl,cudart,nvrtc,nvjitlink,nvfatbin,cuobjdump,tileiras]==13.5.0'
-[ "$level" != test ] || exit 0
+test_python() {
+  pip install pytest==8.4.2 pytest-xdist==3.8.0 execnet==2.1.1
+  once nvfatbin-13.0 cuda_wheels nvidia-nvfatbin==13.0.85
+  [ "$level" = all ] || return 0
+  pip install clang-format==21.1.8 clang-tidy==23.1.7 gersemi==0.29.2 ruff==0.14.0 mypy==1.18.2
+  once cmake-newest python_environment
+  "$deps/cmake-newest/bin/python" -m pip -q --disable-pip-version-check install cmake==4.5.1
+}
 
-apt_install qemu-user g++-aarch64-linux-gnu g++-mingw-w64-x86-64-posix wine wine64 libclang-rt-dev
-pip install clang-format==21.1.8 clang-tidy==23.1.7 gersemi==0.29.2 ruff==0.14.0 mypy==1.18.2
-once cmake-newest python_environment
-"$deps/cmake-newest/bin/python" -m pip -q --disable-pip-version-check install cmake==4.5.1
+older_toolkits() {
+  if ! command -v micromamba >/dev/null; then
+    echo "setup: the older toolkits come from conda-forge; install micromamba and run this again" >&2
+    exit 1
+  fi
+  for version in 12.4 12.9; do
+    once "cuda-$version" conda_packages "cuda-version=$version" cuda-nvcc-tools cuda-nvcc-impl \
+      cuda-cudart-dev cuda-driver-dev cuda-nvrtc-dev
+  done
+  once cuda-12.0 conda_packages cuda-version=12.0 cuda-nvcc-tools
+  once tileiras-13.2 conda_packages cuda-version=13.2 cuda-tileiras cuda-nvcc-tools
+  once windows conda_packages --platform win-64 --no-deps zstd lz4-c
+}
 
-if ! command -v micromamba >/dev/null; then
-  echo "setup: the older toolkits come from conda-forge; install micromamba and run this again" >&2
-  exit 1
+[ $# -lt 2 ] || meanwhile "${@:2}"
+if [ "$level" != demo ]; then
+  meanwhile test_python
+  meanwhile once cuda-newest cuda_wheels \
+    'cuda-toolkit[nvcc,cccl,cudart,nvrtc,nvjitlink,nvfatbin,cuobjdump,tileiras]==13.5.0'
+  packages=(git clang lld ccache time dpkg-dev file)
+  if [ "$level" = all ]; then
+    meanwhile older_toolkits
+    packages+=(qemu-user g++-aarch64-linux-gnu g++-mingw-w64-x86-64-posix wine wine64 libclang-rt-dev)
+  fi
+  # apt stays in the foreground, where sudo can ask for a password.
+  apt_install "${packages[@]}"
+  apt_install_if_offered mold sccache clang-19 llvm-14 llvm-19
 fi
-for version in 12.4 12.9; do
-  once "cuda-$version" conda_packages "cuda-version=$version" cuda-nvcc-tools cuda-nvcc-impl \
-    cuda-cudart-dev cuda-driver-dev cuda-nvrtc-dev
+for job in "${started[@]}"; do
+  wait "$job"
 done
-once cuda-12.0 conda_packages cuda-version=12.0 cuda-nvcc-tools
-once tileiras-13.2 conda_packages cuda-version=13.2 cuda-tileiras cuda-nvcc-tools
-once windows conda_packages --platform win-64 --no-deps zstd lz4-c

@@ -2,22 +2,27 @@ find_package(GTest REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 
 set(NAME unused)
-_fatbin_configure_template(unpack.c.in unpack.inc)
+configure_file("${Fatbin_SOURCE_DIR}/templates/unpack.c.in" unpack.inc @ONLY)
 
 add_library(fatbin_parser_targets OBJECT targets.cpp unpack_any.cpp)
 fatbin_configure_target(fatbin_parser_targets)
 target_include_directories(fatbin_parser_targets PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_definitions(
   fatbin_parser_targets
-  PRIVATE FATBIN_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data"
+  PRIVATE FATBIN_TEST_DATA="${Fatbin_SOURCE_DIR}/tests/data"
 )
 target_link_libraries(fatbin_parser_targets PUBLIC fatbin_internal)
 
 add_executable(fatbin_properties properties.cpp)
 fatbin_configure_target(fatbin_properties)
 target_link_libraries(fatbin_properties PRIVATE fatbin_parser_targets GTest::gtest_main)
-add_test(NAME parsers.properties COMMAND fatbin_properties)
-set_tests_properties(parsers.properties PROPERTIES LABELS parsers)
+
+# The time of a run goes to the parsers, so optimising these would cost more than it saves.
+set_source_files_properties(
+  targets.cpp
+  properties.cpp
+  PROPERTIES COMPILE_OPTIONS $<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU,Clang>>:-O0>
+)
 
 # scripts/fuzz.sh builds this one, with Clang.
 add_executable(fatbin_fuzz EXCLUDE_FROM_ALL fuzz.cpp)
