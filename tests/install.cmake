@@ -1,4 +1,4 @@
-file(REMOVE_RECURSE "${PREFIX}" "${BUILD}/staged")
+file(REMOVE_RECURSE "${PREFIX}" "${BUILD}/staged" "${BUILD}/tests/detected")
 execute_process(
   COMMAND "${CMAKE_COMMAND}" --install "${BUILD}" --config "${CONFIG}" --prefix "${BUILD}/staged"
   OUTPUT_QUIET

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 from support.container import slots
+from support.detection import is_steered, seed
 from support.samples import WHICH
 from support.tools import PREFIX, ROOT, program, read, run, write
 
@@ -26,6 +27,9 @@ int main(int argc, char** argv) {
   return (int)((uintptr_t)k_fatbin % 8);
 }
 """
+
+# How `define` starts a project that has a compiler to detect.
+HEAD = re.compile(r"cmake_minimum_required\(.*\)\nproject\(user LANGUAGES (?!NONE)[A-Z ]+\)\n")
 
 
 class Project:
@@ -63,6 +67,9 @@ class Project:
     def configure(self, *options, status=0):
         """Returns the messages on one line, since CMake wraps them."""
         program("nvcc")
+        head = HEAD.match(read(self.source / "CMakeLists.txt").decode())
+        if head and not self.binary.exists() and not is_steered(options, self.env):
+            seed(self, head[0])
         result = run(
             self.cmake,
             *("-S", self.source, "-B", self.binary, "-G", self.generator, "-Werror=dev"),
