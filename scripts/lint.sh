@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Checks the format and runs the linters; `lint.sh --fix` formats first. Needs `setup.sh all`, and
-# the build of scripts/test.sh.
+# the build of scripts/build.sh.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source "${FATBIN_DEPS:-.deps}/env"
@@ -31,12 +31,29 @@ for index in "${!layers[@]}"; do
   fi
 done
 
+# Huge pages spare the static analyzer most of its page faults.
+export GLIBC_TUNABLES=glibc.malloc.hugetlb=1
 tidy() { xargs -0 -P "$(nproc)" -I {} clang-tidy --quiet {} "$@" 2> >(grep -v 'warnings generated' >&2); }
-files 'tool/*.cpp' 'tests/parsers/*.cpp' ':!*_windows.cpp' | tidy -p build --extra-arg=-Wno-unknown-warning-option
-
-# The rest is not part of that build. Programs include headers that embed_fatbin would generate.
 headers=$(mktemp -d)
 trap 'rm -r "$headers"' EXIT
+
+# Each file is linted by itself: in a batch, the analyzer skips the functions that it has inlined.
+# The library headers are parsed only once, as a Clang module.
+printf '#include <%s>\n' algorithm array filesystem functional map memory optional set span string \
+  vector fmt/format.h >"$headers/libraries.h"
+echo 'module libraries [system] { header "libraries.h" export * }' >"$headers/libraries.modulemap"
+module=(-fmodules -fno-implicit-module-maps -fmodule-map-file="$headers/libraries.modulemap"
+  -fmodules-cache-path="$headers/cache" -include "$headers/libraries.h")
+# The compiler checks format strings. The analyzer would spend each function's budget on doing so.
+flags=(-std=c++20 -I"$PWD/tool" -DFMT_HEADER_ONLY -DFMT_CONSTEVAL=)
+files 'tool/*.cpp' 'tests/parsers/*.cpp' ':!*_windows.cpp' | tidy -- "${flags[@]}" "${module[@]}" \
+  -Wall -Wextra -Wpedantic -Wconversion -Wshadow -I"$PWD/tool/nvfatbin/include" -Ibuild/tests/parsers \
+  -DFATBIN_{VERSION,HOST_TRIPLE,TEST_DATA}='"text"'
+mingw=$(dirname "$(x86_64-w64-mingw32-g++-posix -print-libgcc-file-name)")/include/c++
+files '*_windows.cpp' | tidy --checks=-performance-no-int-to-ptr -- -std=c++20 -Itool -DFMT_CONSTEVAL= \
+  --target=x86_64-w64-mingw32 -isystem "$mingw" -isystem "$mingw/x86_64-w64-mingw32"
+
+# Programs include headers that embed_fatbin would generate.
 for name in kernels kernel doubler tripler zstd; do
   sed "s/@NAME@/$name/g" templates/header.h.in >"$headers/$name.fatbin.h"
 done
@@ -46,6 +63,3 @@ done
 flags=(-Wall -Wextra -I"$headers" -Itool/nvfatbin/include -isystem "$CUDAToolkit_ROOT/include")
 files 'examples/*.cpp' 'bench/*.cpp' | tidy -- -std=c++17 "${flags[@]}"
 files 'tests/*.c' | tidy -- "${flags[@]}"
-mingw=$(dirname "$(x86_64-w64-mingw32-g++-posix -print-libgcc-file-name)")/include/c++
-files '*_windows.cpp' | tidy --checks=-performance-no-int-to-ptr -- -std=c++20 -Itool \
-  --target=x86_64-w64-mingw32 -isystem "$mingw" -isystem "$mingw/x86_64-w64-mingw32"
