@@ -4,11 +4,12 @@ from support.container import entries, only, slots
 from support.samples import cubin, ptx
 from support.tools import cuobjdump, nvcc, program, read, toolkit, write
 
-TEMPLATED = """#include <cub/block/block_reduce.cuh>
+TEMPLATED = """#include <cub/util_namespace.cuh>
+CUB_NAMESPACE_BEGIN struct Tag {}; CUB_NAMESPACE_END
 namespace { __global__ void hidden(int* out) { *out = 1; } }
 void* keep() { return (void*)hidden; }
 template <typename T> __global__ void tagged(T*) {}
-template __global__ void tagged(cub::NullType*);
+template __global__ void tagged(cub::Tag*);
 """
 
 
@@ -69,7 +70,7 @@ def test_internal_kernels_keep_their_name_without_an_external_definition(project
     ],
 )
 def test_architecture_spellings(project, keywords, expected):
-    project.define(f"add_fatbin(k SOURCES k.cu {keywords})").build()
+    project.define(f"add_fatbin(k SOURCES k.cu COMPILER nvrtc {keywords})").build()
     assert slots(project.file("k.fatbin")) == expected
 
 

@@ -4,7 +4,7 @@ from support.project import DUMP
 from support.samples import cubin, packed, ptx
 from support.tools import read, run
 
-KERNEL = "add_fatbin(k SOURCES k.cu ARCHITECTURES 90-real)\n"
+KERNEL = "add_fatbin(k SOURCES k.cu COMPILER nvrtc ARCHITECTURES 90-real)\n"
 
 
 @pytest.mark.parametrize("form", ["", "FORMAT SOURCE"])

@@ -207,7 +207,7 @@ def test_link_never_loses_code_silently(project, sources, expected):
     project.write("part.cubin", read(cubin("90", "-rdc=true")))
     packed(project.source / "for80.fatbin", f"elf:80:{cubin('80', '-rdc=true')}")
     packed(project.source / "lto.fatbin", "nvvm:90")
-    project.define(f"add_fatbin(k ARCHITECTURES 90-real SOURCES {sources})")
+    project.define(f"add_fatbin(k COMPILER nvrtc ARCHITECTURES 90-real SOURCES {sources})")
     assert expected in project.build_error()
     assert not project.file("k.fatbin").exists()
 
