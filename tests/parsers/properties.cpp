@@ -6,6 +6,8 @@
 #include "container/solid.hpp"
 #include "object/elf_format.hpp"
 #include "object/object.hpp"
+#include "support/platform.hpp"
+#include "support/text.hpp"
 #include "targets.hpp"
 
 namespace fatbin::testing {
@@ -14,8 +16,10 @@ namespace {
 std::mt19937_64 repeatable(std::uint64_t seed) { return std::mt19937_64(seed); }
 
 bool is_accepted(const ParserTarget& target, const std::string& input) {
+  // A string's spare capacity would hide a read past the end from the sanitizer.
+  const std::vector<char> exact(input.begin(), input.end());
   try {
-    target.run(input);
+    target.run({exact.data(), exact.size()});
     return true;
   } catch (const Error& error) {
     EXPECT_NE(error.what()[0], '\0');
@@ -52,15 +56,16 @@ class Parser : public ::testing::TestWithParam<const char*> {};
 TEST_P(Parser, TakesDamageWithACleanError) {
   const ParserTarget& target = parser_targets().at(GetParam());
   auto random = repeatable(8);
-  int refused = 0;
+  const std::uint32_t rounds = parse_number(environment("FATBIN_MUTATIONS")).value_or(4000);
+  std::uint32_t refused = 0;
   for (const std::string& seed : target.seeds) {
     is_accepted(target, seed);
-    for (int round = 0; round < 4000; ++round) {
+    for (std::uint32_t round = 0; round < rounds; ++round) {
       refused += is_accepted(target, mutated(seed, random)) ? 0 : 1;
     }
   }
   EXPECT_TRUE(is_accepted(target, target.seeds.front()));
-  EXPECT_GT(refused, 100);
+  EXPECT_GT(refused, rounds / 40);
 }
 
 INSTANTIATE_TEST_SUITE_P(All, Parser,

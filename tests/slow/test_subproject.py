@@ -1,7 +1,10 @@
+import re
 import shutil
 
 from support.project import MAIN_JOB, Project, assert_main_job
 from support.tools import ROOT, program, read, run
+
+SANITIZERS = "-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
 
 
 def assert_parent_is_undisturbed(project):
@@ -36,7 +39,8 @@ def test_fetch_content_from_a_git_url(project, scratch):
     assert_parent_is_undisturbed(project)
 
 
-def test_add_subdirectory_with_clang_and_makefiles(scratch):
+def test_add_subdirectory_with_clang_makefiles_and_sanitizers(scratch):
+    """One build serves both subjects, since it takes longer than all that is run from it."""
     project = Project(scratch, "Unix Makefiles")
     project.write(
         "api.c", "#include <nvFatbin.h>\nint main(void) { return !nvFatbinGetErrorString(1); }"
@@ -46,9 +50,23 @@ def test_add_subdirectory_with_clang_and_makefiles(scratch):
     )
     project.define(body, "C CXX", f'enable_testing()\nadd_subdirectory("{ROOT}" fatbin)')
     project.configure(
-        "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", f"-DCMAKE_CXX_COMPILER={program('clang++')}"
+        "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+        f"-DCMAKE_CXX_COMPILER={program('clang++')}",
+        f"-DCMAKE_CXX_FLAGS={SANITIZERS}",
     )
     project.build()
     assert_main_job(project)
     run(project.file("api"))
     assert_parent_is_undisturbed(project)
+
+    # The fuzzers' seeds and their seeded mutations, through the fuzzers' own targets.
+    project.edit(
+        "CMakeLists.txt", " fatbin)", f' fatbin)\nadd_subdirectory("{ROOT}/tests/parsers" parsers)'
+    )
+    project.configure()
+    project.build("--target", "fatbin_properties")
+    replay = project.file("fatbin_properties", "parsers")
+    called = run("nm", "--undefined-only", project.binary / "fatbin/tool/libfatbin_internal.a")
+    assert "__asan_report" in called.stdout and "__ubsan_handle" in called.stdout
+    result = run(replay, "--gtest_filter=All/Parser.*", env={"FATBIN_MUTATIONS": 1000})
+    assert re.search(r"PASSED +\] [1-9]", result.stdout)
