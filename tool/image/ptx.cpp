@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "support/bytes.hpp"
 #include "support/error.hpp"
 
 namespace fatbin {
@@ -20,6 +21,10 @@ std::size_t skip_comment(std::string_view text, std::size_t at) {
     return end == std::string_view::npos ? text.size() : end + 2;
   }
   return at;
+}
+
+constexpr bool is_part_of_word(char c) {
+  return is_word_character(c) || c == '.' || c == '$' || c == '%';
 }
 
 /// Yields the directives and names of PTX, without comments, strings and punctuation.
@@ -44,12 +49,102 @@ class Words {
   }
 
  private:
-  static bool is_part_of_word(char c) {
-    return is_word_character(c) || c == '.' || c == '$' || c == '%';
+  std::string_view text_;
+  std::size_t at_ = 0;
+};
+
+/// Follows the braces and statements of PTX, to tell whether it may end where it does.
+class Outline {
+ public:
+  explicit Outline(std::string_view text) : text_(text) {}
+
+  void require_whole() {
+    while (at_ < text_.size()) {
+      const char c = text_[at_];
+      if (c == '"') {
+        skip_string();
+      } else if (c == '/' || c == '#' || c == '@') {
+        skip_remark();
+      } else if (depth_ == 0 && is_part_of_word(c)) {
+        read_word();
+      } else {
+        read_punctuation(c);
+      }
+    }
+    if (unfinished_ != std::string_view::npos || depth_ != 0) {
+      cut_off(depth_ != 0 ? "block" : "statement", depth_ != 0 ? block_ : unfinished_);
+    }
+  }
+
+ private:
+  [[nodiscard]] auto line_of(std::size_t at) const {
+    return 1 + std::ranges::count(text_.substr(0, at), '\n');
+  }
+
+  [[noreturn]] void cut_off(std::string_view what, std::size_t start) const {
+    throw Error("damaged: the PTX is cut off in the {} that starts on line {}", what,
+                line_of(start));
+  }
+
+  void skip_string() {
+    const std::size_t end = text_.find_first_of("\"\n", at_ + 1);
+    if (end == std::string_view::npos) {
+      cut_off("string", at_);
+    }
+    at_ = end + 1;
+  }
+
+  /// Comments, the preprocessor's line marks, and the debug data of old compilers.
+  void skip_remark() {
+    const std::string_view rest = text_.substr(at_);
+    if (rest.starts_with("/*")) {
+      const std::size_t end = text_.find("*/", at_ + 2);
+      if (end == std::string_view::npos) {
+        cut_off("comment", at_);
+      }
+      at_ = end + 2;
+    } else if (rest.starts_with("//") || rest.starts_with('#') || rest.starts_with("@@")) {
+      at_ = std::min(text_.find('\n', at_), text_.size());
+    } else if (++at_ == text_.size()) {
+      cut_off("statement", at_);
+    }
+  }
+
+  void read_word() {
+    const std::size_t start = at_;
+    while (at_ < text_.size() && is_part_of_word(text_[at_])) {
+      ++at_;
+    }
+    const std::string_view word = text_.substr(start, at_ - start);
+    const bool needs_no_end = word == ".version" || word == ".target" || word == ".address_size" ||
+                              word == ".file" || word == ".loc";
+    if (word.starts_with('.') && !needs_no_end) {
+      unfinished_ = std::min(unfinished_, start);
+    }
+  }
+
+  void read_punctuation(char c) {
+    if (c == '{' && depth_++ == 0) {
+      block_ = at_;
+    } else if (c == '}' && depth_-- == 0) {
+      throw Error("damaged: the '}}' on line {} of the PTX closes nothing", line_of(at_));
+    }
+    if (depth_ == 0 && c == '=') {
+      in_initializer_ = true;
+    } else if (depth_ == 0 && (c == ';' || (c == '}' && !in_initializer_))) {
+      unfinished_ = std::string_view::npos;
+      in_initializer_ = false;
+    }
+    ++at_;
   }
 
   std::string_view text_;
   std::size_t at_ = 0;
+  std::size_t depth_ = 0;
+  /// Where the outermost block, and the statement outside any block that has not ended, start.
+  std::size_t block_ = 0;
+  std::size_t unfinished_ = std::string_view::npos;
+  bool in_initializer_ = false;
 };
 
 }  // namespace
@@ -93,6 +188,17 @@ Strings ptx_kernels(std::string_view text) {
   std::ranges::sort(names);
   names.erase(std::unique(names.begin(), names.end()), names.end());
   return names;
+}
+
+void verify_ptx(std::string_view text) {
+  text = c_string(text);
+  if (!ptx_version(text)) {
+    throw Error("not PTX: there is no '.version X.Y'");
+  }
+  if (!ptx_target(text)) {
+    throw Error("the PTX has no '.target'");
+  }
+  Outline(text).require_whole();
 }
 
 std::string compact_ptx(std::string_view text) {

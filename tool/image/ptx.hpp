@@ -14,6 +14,10 @@ std::optional<Version> ptx_version(std::string_view text);
 std::optional<Arch> ptx_target(std::string_view text);
 Strings ptx_kernels(std::string_view text);
 
+/// Throws if the text, up to any NUL, is cut off or lacks `.version` or `.target`. A cut between
+/// two definitions leaves valid PTX, and goes unseen.
+void verify_ptx(std::string_view text);
+
 /// Drops comments and repeated blanks exactly as fatbinary 13 does.
 std::string compact_ptx(std::string_view text);
 
