@@ -71,12 +71,22 @@ class Outline {
         read_punctuation(c);
       }
     }
-    if (unfinished_ != std::string_view::npos || depth_ != 0) {
-      cut_off(depth_ != 0 ? "block" : "statement", depth_ != 0 ? block_ : unfinished_);
+    if (depth_ != 0) {
+      cut_off("block", block_);
+    }
+    if (unfinished_ != std::string_view::npos && !declares_function(text_.substr(unfinished_))) {
+      cut_off("statement", unfinished_);
     }
   }
 
  private:
+  /// ptxas lets such a declaration go without its semicolon.
+  static bool declares_function(std::string_view statement) {
+    Words words(statement);
+    return words.next() == ".extern" && words.next() == ".func" && !words.next().empty() &&
+           std::ranges::count(statement, '(') == std::ranges::count(statement, ')');
+  }
+
   [[nodiscard]] auto line_of(std::size_t at) const {
     return 1 + std::ranges::count(text_.substr(0, at), '\n');
   }
@@ -87,7 +97,7 @@ class Outline {
   }
 
   void skip_string() {
-    const std::size_t end = text_.find_first_of("\"\n", at_ + 1);
+    const std::size_t end = text_.find('"', at_ + 1);  // ptxas knows no escapes.
     if (end == std::string_view::npos) {
       cut_off("string", at_);
     }
