@@ -78,27 +78,42 @@ Object::Section pointers_to(Use use, std::initializer_list<std::uint32_t> symbol
   return section;
 }
 
+/// All modules share these sections, since an object can have only some 65,000.
+struct Registry {
+  std::uint32_t wrappers;
+  std::uint32_t records;
+  std::uint32_t code;
+  std::uint32_t constructors;
+};
+
+/// Like define(), but at the end of the section `index`.
+std::uint32_t define_in(Object& object, std::uint32_t index, std::string name, Linkage linkage,
+                        const Object::Section& part) {
+  const std::uint64_t offset = object.sections[index].append(part);
+  return object.add(Object::Symbol{std::move(name), linkage, index, offset, part.content.size()});
+}
+
 /// The stub of nvcc's device link registers its code only after every module has called in. The
 /// call is weak, since a program that links the code at run time has no such stub.
 void add_registration(Object& object, const Embedding::Module& module, Object::Symbol id_symbol,
-                      Target target) {
+                      const Registry& registry, Target target) {
   constexpr std::array<std::uint32_t, 6> wrapper_fields = {0x466243b1, 1, 0, 0, 0, 0};
   const std::uint32_t data =
       object.add(Object::Symbol{"data" + module.id, Linkage::local, 0, module.offset});
-  const std::uint32_t wrapper = define(object, "__fatbinwrap" + module.id, Linkage::hidden,
-                                       {std::string(section::wrappers),
-                                        Use::pointers,
-                                        Rope(to_bytes(wrapper_fields)),
-                                        {{8, Fixup::pointer, data}}});
+  const std::uint32_t wrapper =
+      define_in(object, registry.wrappers, "__fatbinwrap" + module.id, Linkage::hidden,
+                {"", Use::pointers, Rope(to_bytes(wrapper_fields)), {{8, Fixup::pointer, data}}});
   const std::uint32_t function =
       object.add(Object::Symbol{"__cudaRegisterLinkedBinary" + module.id, Linkage::weak_reference});
   const std::uint32_t id = object.add(std::move(id_symbol));
-  const std::uint32_t record = define(object, "record" + module.id, Linkage::local,
-                                      pointers_to(Use::pointers, {function, wrapper, id}));
+  const std::uint32_t record =
+      define_in(object, registry.records, "record" + module.id, Linkage::local,
+                pointers_to(Use::pointers, {function, wrapper, id}));
   const Constructor constructor = constructor_for(target, record);
-  const std::uint32_t code = define(object, "register" + module.id, Linkage::local,
-                                    {"", Use::code, Rope(constructor.code), constructor.to_record});
-  object.add(pointers_to(Use::constructors, {code}));
+  const std::uint32_t code =
+      define_in(object, registry.code, "register" + module.id, Linkage::local,
+                {"", Use::code, Rope(constructor.code), constructor.to_record});
+  object.sections[registry.constructors].append(pointers_to(Use::constructors, {code}));
 }
 
 }  // namespace
@@ -116,10 +131,16 @@ Rope embedding_as_object(const Embedding& embedding, Target target) {
   if (!embedding.modules.empty()) {
     const std::uint32_t ids =
         object.add(Object::Section{std::string(section::module_ids), Use::constants, {}});
+    const Registry registry{
+        object.add(Object::Section{std::string(section::wrappers), Use::pointers, {}}),
+        object.add(Object::Section{"", Use::pointers, {}}),
+        object.add(Object::Section{"", Use::code, {}}),
+        object.add(Object::Section{"", Use::constructors, {}})};
     for (const Embedding::Module& module : embedding.modules) {
       const std::uint64_t offset = object.sections[ids].content.size();
       object.sections[ids].content.append(module.id + '\0');
-      add_registration(object, module, {"id" + module.id, Linkage::local, ids, offset}, target);
+      add_registration(object, module, {"id" + module.id, Linkage::local, ids, offset}, registry,
+                       target);
     }
   }
   return write_object(object, target);

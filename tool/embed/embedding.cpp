@@ -22,6 +22,7 @@ void add_relocatable(Embedding& embedding, const std::vector<Container>& contain
     embedding.data.append(is_fatbin ? Rope(container.stored) : write_container(container.entries));
     embedding.data.pad(8);
   }
+  embedding.size = embedding.data.size();
 }
 
 void add_solid(Embedding& embedding, const std::vector<Container>& containers, CompressMode mode) {
@@ -32,6 +33,12 @@ void add_solid(Embedding& embedding, const std::vector<Container>& containers, C
   embedding.section = section::solid_packs;
   const Container& container = containers.front();
   embedding.data = container.solid ? Rope(container.stored) : write_solid(container.entries, mode);
+  embedding.size = embedding.data.size();
+}
+
+void add_as_it_is(Embedding& embedding, const Blob& file) {
+  embedding.data.append(file);
+  embedding.size = file.size();
 }
 
 /// The program gets the bare image. A container around it lets `fatbin check` and cuobjdump find
@@ -39,6 +46,9 @@ void add_solid(Embedding& embedding, const std::vector<Container>& containers, C
 void add_bare_image(Embedding& embedding, const Blob& file, const Entry& entry) {
   const bool is_text = entry.kind() == Kind::ptx;
   const Blob payload = is_text ? Blob(assemblable_ptx(c_string(file.bytes())) + '\0') : file;
+  if (is_text) {
+    verify_ptx(payload.bytes());
+  }
   const Entry wrapped(entry.header(), "", entry.options(), payload);
   embedding.data = write_container({&wrapped, 1});
   embedding.offset = sizeof(ContainerHeader) + wrapped.header().header_size;
@@ -52,7 +62,7 @@ void add_loadable(Embedding& embedding, const Blob& file) {
   }
   embedding.section = section::fatbins;
   if (is_container(file.bytes())) {
-    embedding.data.append(file);
+    add_as_it_is(embedding, file);
   } else {
     add_bare_image(embedding, file, first.entries.front());
   }
@@ -81,12 +91,9 @@ Embedding prepare_embedding(const Blob& file, const EmbedOptions& options) {
   } else if (options.solid) {
     add_solid(embedding, read_any(file), options.solid_mode);
   } else if (is_ltoir(file.bytes())) {
-    embedding.data.append(file);
+    add_as_it_is(embedding, file);
   } else {
     add_loadable(embedding, file);
-  }
-  if (embedding.offset == 0) {
-    embedding.size = embedding.data.size();
   }
   embedding.data.pad(8);
   return embedding;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <limits>
 
 #include "object/coff_format.hpp"
@@ -9,6 +10,8 @@ namespace {
 
 constexpr std::uint32_t readable_data = 0x40400040;    // initialised, aligned to 8
 constexpr std::uint32_t executable_code = 0x60400020;  // aligned to 8
+constexpr std::uint32_t relocations_overflow = 0x01000000;
+constexpr std::size_t most_relocations = 0xffff;
 constexpr std::uint8_t class_external = 2;
 constexpr std::uint8_t class_static = 3;
 constexpr std::uint8_t class_weak_external = 105;
@@ -27,6 +30,11 @@ class CoffWriter {
       : object_(object), x86_(machine == Machine::x86_64) {}
 
   Rope write() {
+    // Their names come first in the string table, since a header has seven digits for the offset.
+    std::vector<coff::SectionHeader> described;
+    for (const Object::Section& section : object_.sections) {
+      described.push_back(describe(section));
+    }
     for (const Object::Symbol& symbol : object_.symbols) {
       add_symbol(symbol);
     }
@@ -34,12 +42,18 @@ class CoffWriter {
         sizeof(coff::FileHeader) + (object_.sections.size() * sizeof(coff::SectionHeader));
     std::string headers;
     Rope body;
-    for (const Object::Section& section : object_.sections) {
-      coff::SectionHeader header = describe(section);
+    for (std::size_t index = 0; index < described.size(); ++index) {
+      const Object::Section& section = object_.sections[index];
+      coff::SectionHeader header = described[index];
       header.offset = narrow(body_start + body.size());
       body.append(section.content);
       if (!section.relocations.empty()) {
         header.relocations_offset = narrow(body_start + body.size());
+      }
+      if (header.relocation_count == most_relocations) {
+        // The true count is then in a first record, which counts itself.
+        header.characteristics |= relocations_overflow;
+        body.append(to_bytes(narrow(section.relocations.size() + 1)) + std::string(6, '\0'));
       }
       for (const Object::Relocation& relocation : section.relocations) {
         body.append(to_bytes(relocation.offset) + to_bytes(symbol_numbers_[relocation.symbol]) +
@@ -79,10 +93,10 @@ class CoffWriter {
     } else if (name.empty()) {
       name = code ? ".text" : ".rdata";
     }
-    coff::SectionHeader header{
-        .size = narrow(section.content.size()),
-        .relocation_count = static_cast<std::uint16_t>(section.relocations.size()),
-        .characteristics = code ? executable_code : readable_data};
+    coff::SectionHeader header{.size = narrow(section.content.size()),
+                               .relocation_count = static_cast<std::uint16_t>(
+                                   std::min(section.relocations.size(), most_relocations)),
+                               .characteristics = code ? executable_code : readable_data};
     if (name.size() > header.name.size()) {
       name = formatted("/{}", intern(name));
     }

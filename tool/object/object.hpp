@@ -23,6 +23,9 @@ struct Target {
   static Target host();
 };
 
+/// Containers lie back to back in a linked section only if all of its parts have this alignment.
+inline constexpr std::size_t section_alignment = 8;
+
 struct Object {
   enum class Use : std::uint8_t { constants, large_constants, pointers, code, constructors };
 
@@ -45,6 +48,18 @@ struct Object {
     Use use;
     Rope content;
     std::vector<Relocation> relocations = {};
+
+    /// Adds the content and relocations of `part`, aligned as a section is, and returns its offset.
+    std::uint64_t append(const Section& part) {
+      content.pad(section_alignment);
+      const std::uint64_t start = content.size();
+      content.append(part.content);
+      for (Relocation relocation : part.relocations) {
+        relocation.offset += static_cast<std::uint32_t>(start);
+        relocations.push_back(relocation);
+      }
+      return start;
+    }
   };
 
   enum class Linkage : std::uint8_t { local, hidden, weak_reference };
@@ -70,9 +85,6 @@ struct Object {
   std::vector<Section> sections;
   std::vector<Symbol> symbols;
 };
-
-/// Containers lie back to back in a linked section only if all of its parts have this alignment.
-inline constexpr std::size_t section_alignment = 8;
 
 /// ELF linkers put sections with this prefix behind all that 32-bit relocations must reach.
 inline constexpr std::string_view large_section_prefix = ".lrodata";
