@@ -81,7 +81,8 @@ std::vector<Entry> read_group(const Entry& group) {
   return members;
 }
 
-std::vector<Entry> form_groups(const std::vector<Entry>& entries, std::uint64_t flags) {
+std::vector<Entry> form_groups(const std::vector<Entry>& entries, std::uint64_t flags,
+                               std::size_t fewest_members) {
   const auto key_of = [](const Entry& entry) {
     return std::pair(entry.kind(), entry.header().flags & flag::exports_compatibility);
   };
@@ -91,7 +92,7 @@ std::vector<Entry> form_groups(const std::vector<Entry>& entries, std::uint64_t 
       groups[key_of(entry)].push_back(entry);
     }
   }
-  std::erase_if(groups, [](const auto& group) { return group.second.size() < 2; });
+  std::erase_if(groups, [&](const auto& group) { return group.second.size() < fewest_members; });
 
   std::vector<Entry> result;
   std::ranges::copy_if(entries, std::back_inserter(result),

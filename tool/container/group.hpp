@@ -12,6 +12,7 @@ namespace fatbin {
 std::vector<Entry> read_group(const Entry& group);
 
 /// Replaces uncompressed entries that are alike by groups, which still need to be compressed.
-std::vector<Entry> form_groups(const std::vector<Entry>& entries, std::uint64_t flags);
+std::vector<Entry> form_groups(const std::vector<Entry>& entries, std::uint64_t flags,
+                               std::size_t fewest_members);
 
 }  // namespace fatbin

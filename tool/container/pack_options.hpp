@@ -19,11 +19,14 @@ class PackOptions {
   /// Applies an option by its one-dash name without the dash, such as `compress-mode` or `g`.
   /// Returns false if there is no such option, and throws if the value is wrong.
   bool set(std::string_view name, std::optional<std::string_view> value);
+  /// With `-concat`, NVIDIA's library makes a group even of one image. Their command does not.
+  void group_single_images() { smallest_group_ = 1; }
   /// Throws if the options contradict one another.
   void validate() const;
 
   [[nodiscard]] bool is_64_bit() const { return !bits_32_; }
   [[nodiscard]] bool concatenates() const { return concat_; }
+  [[nodiscard]] std::size_t smallest_group() const { return smallest_group_; }
   /// The flags that every new entry gets.
   [[nodiscard]] std::uint64_t flags() const;
   [[nodiscard]] Compression compression(Kind kind, std::uint64_t size) const;
@@ -41,6 +44,7 @@ class PackOptions {
   bool concat_ = false;
   bool compress_ = true;
   bool compress_all_ = false;
+  std::size_t smallest_group_ = 2;
   CompressMode mode_ = CompressMode::balance;
   std::optional<int> level_;
   std::uint64_t host_ = flag::host_linux;

@@ -117,7 +117,8 @@ std::size_t Packer::add_relocatable_ptx(const Blob& host_file) {
 
 Rope Packer::pack() const {
   std::vector<Entry> entries =
-      options_.concatenates() ? form_groups(entries_, options_.flags()) : entries_;
+      options_.concatenates() ? form_groups(entries_, options_.flags(), options_.smallest_group())
+                              : entries_;
   transform_entries(entries, [&](const Entry& entry) {
     return entry.recompressed(options_.compression(entry.kind(), entry.stored_payload().size()));
   });

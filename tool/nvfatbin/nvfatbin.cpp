@@ -111,6 +111,7 @@ nvFatbinResult nvFatbinCreate(nvFatbinHandle* handle, const char** options, size
   return fatbin::guarded(
       [&] {
         fatbin::PackOptions settings;
+        settings.group_single_images();
         for (size_t index = 0; index < count; ++index) {
           if (!fatbin::set_option(settings, options[index])) {
             return NVFATBIN_ERROR_UNRECOGNIZED_OPTION;
