@@ -80,10 +80,12 @@ add_library(
   object/elf_reader.cpp
   support/bytes.cpp
   support/codec.cpp
+  support/error.cpp
   support/file.cpp
   support/format.cpp
   support/parallel.cpp
   support/platform_$<IF:$<BOOL:${WIN32}>,windows,posix>.cpp
+  support/temporary.cpp
   support/text.cpp
 )
 fatbin_configure_target(fatbin_core)

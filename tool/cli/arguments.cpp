@@ -79,7 +79,7 @@ void Arguments::include(const Options& options, const std::string& path, int dep
     throw Error("options files include one another in a loop, or more than {} deep",
                 limits::options_file_depth);
   }
-  const Blob file = read_file(path);
+  const Blob file = read_file(options_files_.emplace_back(path));
   about(path, [&] {
     included_bytes_ += std::max<std::uint64_t>(file.size(), 1024);
     if (included_bytes_ > limits::options_file_bytes) {

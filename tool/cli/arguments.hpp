@@ -48,6 +48,8 @@ class Arguments {
   [[nodiscard]] const Strings& operands() const { return operands_; }
   /// The words after `--`.
   [[nodiscard]] const Strings& passed_on() const { return passed_on_; }
+  /// The options files that were read, which are inputs of the command like any other.
+  [[nodiscard]] const Strings& options_files() const { return options_files_; }
 
  private:
   void parse(const Options& options, const Strings& words, int depth);
@@ -57,6 +59,7 @@ class Arguments {
   std::vector<Given> given_;
   Strings operands_;
   Strings passed_on_;
+  Strings options_files_;
   std::uint64_t included_bytes_ = 0;
 };
 

@@ -13,6 +13,19 @@ TextSink open_text(OutputSet& outputs, const std::string& path) {
   return [&file = outputs.add(path)](Bytes text) { file.write(text); };
 }
 
+/// Several texts may follow one another on standard output, so it counts once.
+Strings embed_outputs(const Arguments& arguments) {
+  Strings texts;
+  for (const char* option : {"source", "llvm-ir", "header"}) {
+    texts.push_back(arguments.value(option).value_or(""));
+  }
+  if (std::erase(texts, "-") != 0) {
+    texts.emplace_back("/dev/stdout");
+  }
+  extend(texts, {arguments.value("object").value_or(""), arguments.value("pack").value_or("")});
+  return texts;
+}
+
 int run_embed(const Arguments& arguments) {
   const EmbedOptions options{
       .name = arguments.required("name"),
@@ -31,9 +44,9 @@ int run_embed(const Arguments& arguments) {
   }
 
   const std::string& path = arguments.operands().front();
-  for (const char* output : {"object", "source", "llvm-ir", "header", "pack"}) {
-    require_distinct(path, arguments.value(output).value_or(""));
-  }
+  Strings inputs = arguments.options_files();
+  inputs.push_back(path);
+  require_distinct(inputs, embed_outputs(arguments));
   const Blob file = read_file(path);
   const Embedding embedding = about(path, [&] { return prepare_embedding(file, options); });
 

@@ -78,6 +78,7 @@ int run(Strings words) {
 
 int main(int argc, char** argv) {
   try {
+    fatbin::on_interruption(fatbin::remove_temporaries);
     return fatbin::run(fatbin::start_program(argc, argv));
   } catch (const std::bad_alloc&) {
     fatbin::report_error("out of memory");

@@ -1,6 +1,7 @@
 #include "cli/command.hpp"
 #include "steps/nvrtc.hpp"
 #include "support/error.hpp"
+#include "support/platform.hpp"
 
 namespace fatbin {
 namespace {
@@ -24,19 +25,39 @@ int compile_source(const Arguments& arguments) {
     return 0;
   }
   const std::string output = arguments.required("output");
-  require_distinct(arguments.operands().front(), output);
+  const std::string depfile = arguments.value("depfile").value_or("");
+  const std::string library = arguments.value("library").value_or("");
+  const std::string& source = arguments.operands().front();
+  Strings inputs = arguments.options_files();
+  extend(inputs, {source, library});
+  require_distinct(inputs, {output, depfile});
   for (const Kind kind : {Kind::ptx, Kind::cubin, Kind::ltoir}) {
     if (kind != options.result() && output.ends_with("." + extension_of(kind))) {
       throw Error("{}: these options give {}; sm_N gives a cubin, compute_N PTX, and --lto LTO IR",
                   output, name_of(options.result()));
     }
   }
-  NvrtcStep{.library = arguments.value("library").value_or(""),
-            .source = arguments.operands().front(),
+
+  // The results wait aside, since only the compilation tells whether an output is a header.
+  const TemporaryPath folder = temporary_folder();
+  const std::string image = folder.path() + "/image";
+  const bool needs_headers = !depfile.empty() || std::filesystem::exists(to_path(output));
+  const std::string rule = needs_headers ? folder.path() + "/rule" : "";
+  NvrtcStep{.library = library,
+            .source = source,
             .options = options,
-            .output = {output},
-            .depfile = {arguments.value("depfile").value_or(""), ""}}
+            .output = {image},
+            .depfile = {rule, ""}}
       .run();
+  const Strings headers = needs_headers ? parse_depfile(read_file(rule).bytes()) : Strings();
+  require_distinct(headers, {output, depfile});
+  OutputFile file(output);
+  file.write(read_file(image).bytes());
+  file.close();
+  if (!depfile.empty()) {
+    Depfile{depfile, ""}.write(output, headers, {});
+  }
+  file.commit();
   return 0;
 }
 

@@ -3,6 +3,7 @@
 #include "cli/image_spec.hpp"
 #include "container/input.hpp"
 #include "embed/include_file.hpp"
+#include "image/ptx.hpp"
 #include "steps/compile_options.hpp"
 #include "steps/tileiras.hpp"
 #include "support/file.hpp"
@@ -64,17 +65,18 @@ Request read_request(const Arguments& arguments) {
   }
   // fatbinary puts the images of --image2 last.
   std::vector<ImageSpec> last_images;
+  Strings inputs = arguments.options_files();
   for (const auto& [option, value] : arguments.given()) {
     if (option.name.starts_with("image")) {
       auto& images = option.name == "image2" ? last_images : request.images;
-      const ImageSpec& image = images.emplace_back(ImageSpec::parse(option.name, value));
-      require_distinct(image.file, arguments.value("create").value_or(""));
-      require_distinct(image.file, arguments.value("embedded-fatbin").value_or(""));
+      inputs.push_back(images.emplace_back(ImageSpec::parse(option.name, value)).file);
     } else {
       request.options.set(option.short_name,
                           option.value.empty() ? std::nullopt : std::optional<Bytes>(value));
     }
   }
+  require_distinct(inputs, {arguments.value("create").value_or(""),
+                            arguments.value("embedded-fatbin").value_or("")});
   request.images.insert(request.images.end(), last_images.begin(), last_images.end());
   request.identifier = arguments.value("ident").value_or("");
   request.ptx_options = arguments.value("cmdline").value_or("");
@@ -101,6 +103,14 @@ Strings add_image(Packer& packer, const ImageSpec& spec, const Blob& file, const
     image.options = spec.kind == Kind::ptx ? request.ptx_options : request.tileir_options;
   }
   packer.add(image);
+  // NVIDIA's packer takes any text with a version, so this must not stop a build that works.
+  if (spec.kind == Kind::ptx && !request.strict && ptx_target(image.content.bytes())) {
+    try {
+      verify_ptx(image.content.bytes());
+    } catch (const Error& error) {
+      warnings.emplace_back(error.what());
+    }
+  }
   return warnings;
 }
 

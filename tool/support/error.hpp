@@ -26,12 +26,7 @@ auto about(std::string_view subject, const Work& work) {
   }
 }
 
-inline void report_error(const char* message) {
-  std::fprintf(stderr, "fatbin: error: %s\n", message);
-}
-
-inline void warn(std::string_view message) {
-  std::fputs(formatted("fatbin: warning: {}\n", message).c_str(), stderr);
-}
+void report_error(std::string_view message);
+void warn(std::string_view message);
 
 }  // namespace fatbin

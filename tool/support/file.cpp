@@ -1,7 +1,10 @@
 #include "support/file.hpp"
 
+#include <algorithm>
 #include <array>
+#include <cctype>
 #include <cerrno>
+#include <map>
 #include <system_error>
 
 #include "support/error.hpp"
@@ -38,6 +41,31 @@ Blob read_stream(const std::string& path) {
   return Blob(std::move(content));
 }
 
+/// `path`, and then each name that its links lead to. The last need not exist.
+std::vector<fs::path> chain_of_links(const std::string& path) {
+  constexpr std::size_t longest_chain = 40;
+  std::vector<fs::path> chain = {to_path(path)};
+  while (fs::is_symlink(chain.back())) {
+    if (chain.size() > longest_chain) {
+      throw std::system_error(std::make_error_code(std::errc::too_many_symbolic_link_levels));
+    }
+    chain.push_back(chain.back().parent_path() / fs::read_symlink(chain.back()));
+  }
+  return chain;
+}
+
+/// The same text for all names of one output, whether or not it exists yet.
+std::string output_identity(const std::string& path) {
+  return explain("write", path, [&] {
+    std::string name = from_path(fs::weakly_canonical(fs::absolute(chain_of_links(path).back())));
+    if (on_windows) {
+      std::ranges::transform(name, name.begin(),
+                             [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+    }
+    return name;
+  });
+}
+
 }  // namespace
 
 Blob read_file(const std::string& path) {
@@ -48,31 +76,36 @@ Blob read_file(const std::string& path) {
   });
 }
 
-TemporaryPath::~TemporaryPath() {
-  std::error_code ignored;
-  fs::remove_all(to_path(path_), ignored);
-}
-
-OutputFile::OutputFile(std::string path) : path_(std::move(path)), destination_(path_) {
+OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   explain("write", path_, [&] {
+    const std::vector<fs::path> chain = chain_of_links(path_);
+    for (const fs::path& name : chain) {
+      file_.reset(open_inherited(name));
+      if (file_) {
+        return;
+      }
+    }
     const fs::file_status status = fs::status(to_path(path_));
     if (fs::exists(status) && !fs::is_regular_file(status)) {
       file_.reset(open_file(path_, "wb"));
       return;
     }
-    if (fs::is_symlink(to_path(path_))) {
-      destination_ = from_path(fs::weakly_canonical(to_path(path_)));
-    }
-    temporary_ =
-        std::make_unique<TemporaryPath>(formatted("{}.{}.tmp", destination_, process_id()));
-    file_.reset(open_file(temporary_->path(), "wb"));
+    destination_ = from_path(chain.back());
+    temporary_ = std::make_unique<TemporaryPath>(
+        from_path(chain.back().parent_path()),
+        [&](const std::string& name) { file_.reset(create_file(name, destination_)); });
   });
 }
 
 void OutputFile::write(Bytes bytes) {
   explain("write", path_, [&] {
-    require(bytes.empty() ||
-            std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) == bytes.size());
+    const bool written =
+        bytes.empty() || std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) == bytes.size();
+    // Where we would get a SIGBUS, the kernel gets this.
+    if (!written && errno == EFAULT) {
+      throw Error("{}", describe_lost_input(bytes.data()));
+    }
+    require(written);
   });
 }
 
@@ -122,10 +155,24 @@ void write_file(const std::string& path, const Rope& content) {
   file.commit();
 }
 
-void require_distinct(const std::string& input, const std::string& output) {
-  std::error_code missing;
-  if (fs::equivalent(to_path(input), to_path(output), missing)) {
-    throw Error("{} is both an input and an output; name another output", output);
+void require_distinct(const Strings& inputs, const Strings& outputs) {
+  std::map<std::string, std::string> names;
+  for (const std::string& output : outputs) {
+    std::error_code missing;
+    const fs::file_status status = fs::status(to_path(output), missing);
+    // A terminal or /dev/null has nothing to lose.
+    if (output.empty() || fs::is_character_file(status)) {
+      continue;
+    }
+    if (fs::exists(status) && std::ranges::any_of(inputs, [&](const std::string& input) {
+          return fs::equivalent(to_path(input), to_path(output), missing);
+        })) {
+      throw Error("{} is both an input and an output; name another output", output);
+    }
+    if (const auto [other, fresh] = names.emplace(output_identity(output), output); !fresh) {
+      throw Error("{} is named for two outputs{}; give each a file of its own", output,
+                  other->second == output ? "" : ", once as " + other->second);
+    }
   }
 }
 

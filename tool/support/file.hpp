@@ -4,27 +4,16 @@
 #include <string>
 
 #include "support/bytes.hpp"
+#include "support/temporary.hpp"
+#include "support/text.hpp"
 
 namespace fatbin {
 
 /// The whole file, mapped where it is a regular one.
 Blob read_file(const std::string& path);
 
-/// A file or folder that is removed at the end of the scope.
-class TemporaryPath {
- public:
-  explicit TemporaryPath(std::string path) : path_(std::move(path)) {}
-  TemporaryPath(const TemporaryPath&) = delete;
-  TemporaryPath& operator=(const TemporaryPath&) = delete;
-  ~TemporaryPath();
-
-  [[nodiscard]] const std::string& path() const { return path_; }
-
- private:
-  std::string path_;
-};
-
-/// A file that appears whole, at commit(), or not at all. Devices and pipes are written directly.
+/// A file that appears whole, at commit(), or not at all. It keeps the permissions of the file that
+/// it replaces, and links to it stay. Devices, pipes and `/dev/stdout` are written directly.
 class OutputFile {
  public:
   explicit OutputFile(std::string path);
@@ -59,8 +48,8 @@ class OutputSet {
 };
 
 void write_file(const std::string& path, const Rope& content);
-/// Throws if writing `output` would replace the file `input`.
-void require_distinct(const std::string& input, const std::string& output);
+/// Throws if an output is an input or another output, by any name. Empty names do not count.
+void require_distinct(const Strings& inputs, const Strings& outputs);
 void write_standard_output(Bytes bytes);
 /// Absolute, and without `..`, which build tools would resolve wrongly after a linked folder.
 std::string plain_path(const std::string& path);

@@ -28,11 +28,22 @@ inline std::string from_path(const std::filesystem::path& path) {
 
 /// Prepares the process for use as a command, and returns the arguments after the program name.
 Strings start_program(int argc, char** argv);
+/// Has `clean_up` run on a thread of its own when the process is told to stop, or when it touches
+/// a part of a mapped file that is gone. The process then ends.
+void on_interruption(void (*clean_up)());
 
 /// The content of a regular file that is not empty. Throws std::system_error.
 Blob map_file(const std::string& path, std::uint64_t size);
+/// The complaint about the mapped file that `address` lies in, for when it cannot be read there.
+std::string describe_lost_input(const void* address);
 /// Opens a file as `fopen` does. Throws std::system_error.
 std::FILE* open_file(const std::string& path, const char* mode);
+/// Opens a new file for writing, with the owner and permissions of `model` if that exists. Throws
+/// std::system_error, also if `path` exists.
+std::FILE* create_file(const std::string& path, const std::string& model);
+/// If `path` is like `/dev/fd/1`, a stream that writes where that descriptor does; otherwise null.
+/// Throws std::system_error.
+std::FILE* open_inherited(const std::filesystem::path& path);
 /// Tells the file system how long the file will be, where that makes writing faster.
 void reserve_file(std::FILE* file, std::uint64_t size);
 

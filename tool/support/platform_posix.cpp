@@ -1,26 +1,118 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <map>
+#include <mutex>
 #include <system_error>
 #include <thread>
 
+#include "support/error.hpp"
 #include "support/platform.hpp"
 
 extern char** environ;  // NOLINT(readability-redundant-declaration): only glibc declares it
 
 namespace fatbin {
+namespace {
+
+struct MappedFiles {
+  std::mutex mutex;
+  std::map<const void*, std::pair<std::string, std::uint64_t>, std::greater<>> by_start;
+};
+
+/// Never destroyed, since a signal may come while the program exits.
+MappedFiles& mapped_files() {
+  static auto* const files = new MappedFiles;
+  return *files;
+}
+
+/// A signal handler may do next to nothing, so it hands over to a thread.
+struct Interruption {
+  sem_t arrived;
+  std::atomic<int> signal;
+  std::atomic<const void*> address;
+} interruption;
+
+void hand_over_signal(int signal, siginfo_t* info, void* /*context*/) {
+  if (int none = 0; interruption.signal.compare_exchange_strong(none, signal)) {
+    interruption.address = info->si_addr;
+    sem_post(&interruption.arrived);
+  }
+  // These two come from what this thread did, so it cannot go on.
+  if (signal == SIGBUS || signal == SIGPIPE) {
+    while (true) {
+      pause();
+    }
+  }
+}
+
+void await_interruption(void (*clean_up)()) {
+  sigset_t signals;
+  sigfillset(&signals);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  while (sem_wait(&interruption.arrived) != 0) {
+  }
+  clean_up();
+  const int signal = interruption.signal;
+  if (signal == SIGBUS) {
+    report_error(describe_lost_input(interruption.address));
+    _exit(1);
+  }
+  // Shells and build tools must see that the signal ended the process.
+  std::signal(signal, SIG_DFL);
+  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+  std::raise(signal);
+  _exit(128 + signal);  // The first process of a container is immune to its own signals.
+}
+
+/// Unlike an ignored signal, a handled one is back to its default in the programs that we run.
+void handle_unless_ignored(int signal, void (*handler)(int, siginfo_t*, void*)) {
+  struct sigaction action = {};
+  if (sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN) {
+    action.sa_sigaction = handler;
+    action.sa_flags = SA_SIGINFO | SA_RESTART;
+    sigaction(signal, &action, nullptr);
+  }
+}
+
+std::FILE* stream_for_writing(int descriptor) {
+  std::FILE* file = descriptor < 0 ? nullptr : fdopen(descriptor, "wb");
+  if (file == nullptr) {
+    throw std::system_error(errno, std::generic_category());
+  }
+  return file;
+}
+
+}  // namespace
 
 Strings start_program(int argc, char** argv) {
-  // A file size limit then fails the write, which cleans up, in place of killing the process.
-  std::signal(SIGXFSZ, SIG_IGN);
+  // A file size limit then fails our write, which we report. It must still kill the programs that
+  // we run, even if our parent ignores it, since they take a part of their output for all of it.
+  std::signal(SIGXFSZ, [](int) {});
   return {argv + 1, argv + argc};
+}
+
+void on_interruption(void (*clean_up)()) {
+  if (sem_init(&interruption.arrived, 0, 0) != 0) {
+    return;
+  }
+  try {
+    std::thread(await_interruption, clean_up).detach();
+  } catch (const std::system_error&) {
+    return;  // Under a process limit, signals keep their usual effect.
+  }
+  for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU, SIGPIPE, SIGBUS}) {
+    handle_unless_ignored(signal, hand_over_signal);
+  }
 }
 
 Blob map_file(const std::string& path, std::uint64_t size) {
@@ -31,8 +123,23 @@ Blob map_file(const std::string& path, std::uint64_t size) {
   if (data == MAP_FAILED) {
     throw std::system_error(cause, std::generic_category());
   }
-  return {Bytes(static_cast<const char*>(data), size),
-          std::shared_ptr<void>(data, [size](void* start) { munmap(start, size); })};
+  const std::shared_ptr<void> owner(data, [size](void* start) {
+    const std::scoped_lock lock(mapped_files().mutex);
+    mapped_files().by_start.erase(start);
+    munmap(start, size);
+  });
+  const std::scoped_lock lock(mapped_files().mutex);
+  mapped_files().by_start[data] = {path, size};
+  return {Bytes(static_cast<const char*>(data), size), owner};
+}
+
+std::string describe_lost_input(const void* address) {
+  const std::scoped_lock lock(mapped_files().mutex);
+  const auto file = mapped_files().by_start.lower_bound(address);
+  const bool known = file != mapped_files().by_start.end() &&
+                     address < static_cast<const char*>(file->first) + file->second.second;
+  return formatted("cannot read {}: it was cut short while in use, or its disk failed",
+                   known ? file->second.first : "a mapped file");
 }
 
 std::FILE* open_file(const std::string& path, const char* mode) {
@@ -41,6 +148,35 @@ std::FILE* open_file(const std::string& path, const char* mode) {
     throw std::system_error(errno, std::generic_category());
   }
   return file;
+}
+
+std::FILE* create_file(const std::string& path, const std::string& model) {
+  struct stat old = {};
+  const bool replaces = stat(model.c_str(), &old) == 0;
+  const int descriptor =
+      open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);
+  if (descriptor >= 0 && replaces) {
+    // Only root can give a file away. A group that we cannot keep must not pass its rights on.
+    const bool same_group = fchown(descriptor, old.st_uid, old.st_gid) == 0 ||
+                            fchown(descriptor, static_cast<uid_t>(-1), old.st_gid) == 0;
+    const mode_t mode = old.st_mode & 0777;
+    fchmod(descriptor, same_group ? mode : (mode & 0707) | ((mode & 07) << 3));
+  }
+  return stream_for_writing(descriptor);
+}
+
+std::FILE* open_inherited(const std::filesystem::path& path) {
+  std::error_code missing;
+  const auto number = parse_number(from_path(path.filename()));
+  if (!number || !std::filesystem::equivalent(path.parent_path(), "/dev/fd", missing)) {
+    return nullptr;
+  }
+  const auto descriptor = static_cast<int>(*number);
+  // One that closes on exec was not inherited, but is another of our outputs.
+  if (fcntl(descriptor, F_GETFD) != 0) {
+    throw std::system_error(std::make_error_code(std::errc::bad_file_descriptor));
+  }
+  return stream_for_writing(fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
 }
 
 void reserve_file([[maybe_unused]] std::FILE* file, [[maybe_unused]] std::uint64_t size) {

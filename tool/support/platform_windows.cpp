@@ -34,6 +34,13 @@ std::wstring quote(const std::string& word) {
   return widen(text.append(backslashes, '\\') + '"');
 }
 
+void (*clean_up_on_interruption)() = nullptr;
+
+BOOL WINAPI handle_console_event(DWORD /*event*/) {
+  clean_up_on_interruption();
+  return FALSE;  // The next handler ends the process.
+}
+
 }  // namespace
 
 Strings start_program(int /*argc*/, char** /*argv*/) {
@@ -47,6 +54,11 @@ Strings start_program(int /*argc*/, char** /*argv*/) {
   }
   LocalFree(words);
   return arguments;
+}
+
+void on_interruption(void (*clean_up)()) {
+  clean_up_on_interruption = clean_up;
+  SetConsoleCtrlHandler(handle_console_event, TRUE);
 }
 
 Blob map_file(const std::string& path, std::uint64_t size) {
@@ -71,6 +83,10 @@ Blob map_file(const std::string& path, std::uint64_t size) {
           std::shared_ptr<void>(data, UnmapViewOfFile)};
 }
 
+std::string describe_lost_input(const void* /*address*/) {
+  return "cannot read a mapped file: its disk failed";  // Windows lets nobody cut one short.
+}
+
 std::FILE* open_file(const std::string& path, const char* mode) {
   std::FILE* file = _wfopen(widen(path).c_str(), widen(mode).c_str());
   if (file == nullptr) {
@@ -78,6 +94,25 @@ std::FILE* open_file(const std::string& path, const char* mode) {
   }
   return file;
 }
+
+std::FILE* create_file(const std::string& path, const std::string& /*model*/) {
+  // Shared for deletion, so that an interruption can remove it while it is open.
+  const HANDLE handle = CreateFileW(widen(path).c_str(), GENERIC_WRITE, FILE_SHARE_DELETE, nullptr,
+                                    CREATE_NEW, FILE_ATTRIBUTE_NORMAL, nullptr);
+  if (handle == INVALID_HANDLE_VALUE) {
+    const DWORD cause = GetLastError();
+    throw std::system_error(cause == ERROR_FILE_EXISTS
+                                ? std::make_error_code(std::errc::file_exists)
+                                : std::error_code(static_cast<int>(cause), std::system_category()));
+  }
+  std::FILE* file = _fdopen(_open_osfhandle(reinterpret_cast<std::intptr_t>(handle), 0), "wb");
+  if (file == nullptr) {
+    throw std::system_error(errno, std::generic_category());
+  }
+  return file;
+}
+
+std::FILE* open_inherited(const std::filesystem::path& /*path*/) { return nullptr; }
 
 void reserve_file(std::FILE* /*file*/, std::uint64_t /*size*/) {}
 

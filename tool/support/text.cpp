@@ -1,6 +1,5 @@
 #include "support/text.hpp"
 
-#include <algorithm>
 #include <charconv>
 
 #include "support/error.hpp"
@@ -72,9 +71,17 @@ std::string clean_text(std::string_view text) {
   return replace_all(text, "\r\n", "\n");
 }
 
-std::string printable(std::string_view text) {
-  std::string result(text);
-  std::ranges::replace_if(result, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
+std::string printable(std::string_view text, std::string_view kept) {
+  std::string result;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    // Terminals also obey U+0080 to U+009F.
+    if (byte >= 0x80 && byte < 0xa0 && result.ends_with('\xc2')) {
+      result.back() = '?';
+    } else {
+      result += (byte < ' ' || byte == 0x7f) && !contains(kept, {&c, 1}) ? '?' : c;
+    }
+  }
   return result;
 }
 

@@ -44,7 +44,7 @@ void refuse_utf16(std::string_view text);
 /// Text as an editor saved it, without a byte order mark and with LF line ends.
 std::string clean_text(std::string_view text);
 
-/// For names from a file that go to a terminal: control characters become `?`.
-std::string printable(std::string_view text);
+/// For names from a file that go to a terminal: control characters but the `kept` become `?`.
+std::string printable(std::string_view text, std::string_view kept = "");
 
 }  // namespace fatbin
