@@ -42,7 +42,7 @@ void inspect(const std::vector<Container>& containers) {
   list_as_json({file}, {});
   Report report;
   verify_payloads(containers, report);
-  check_coverage(containers, 90, Version{12, 2}, false, report);
+  check_coverage(containers, Arch{90}, Version{12, 2}, false, report);
   check_driver(containers, Version{13, 0}, report);
   for (const Container& container : containers) {
     for (const Entry& entry : container.entries) {

@@ -4,12 +4,12 @@
 #include "container/host_file.hpp"
 #include "container/input.hpp"
 #include "inspect/coverage.hpp"
+#include "inspect/kernels.hpp"
 #include "inspect/list.hpp"
 #include "inspect/load.hpp"
 #include "inspect/rewrite.hpp"
 #include "inspect/verify.hpp"
 #include "support/file.hpp"
-#include "support/platform.hpp"
 
 namespace fatbin {
 namespace {
@@ -55,10 +55,13 @@ int run_extract(const Arguments& arguments) {
   const ImageFilter filter{architectures(arguments, "arch"), arguments.list("kind")};
   const std::string folder = arguments.required("output");
   const std::vector<Container> containers = read_any_file(path);
-  const Strings written = about(path, [&] {
-    return extract_images(containers, filter, folder, from_path(to_path(path).stem()));
-  });
-  write_standard_output(join(written, "\n") + "\n");
+  const Strings written =
+      about(path, [&] { return extract_images(containers, filter, folder, path); });
+  std::string lines;
+  for (const std::string& file : written) {
+    lines += printable(file) + '\n';
+  }
+  write_standard_output(lines);
   return 0;
 }
 
@@ -67,13 +70,20 @@ int run_repack(const Arguments& arguments) {
   const ImageFilter keep{architectures(arguments, "keep")};
   const auto mode_name = arguments.value("compress-mode");
   const auto mode = mode_name ? std::optional(parse_compress_mode(*mode_name)) : std::nullopt;
+  require_distinct(arguments.options_files(), {arguments.required("output")});
   const Blob file = read_file(path);
-  write_file(arguments.required("output"), about(path, [&] {
-               if (is_host_file(file.bytes())) {
-                 throw Error("host files cannot be rewritten; 'fatbin extract' gets their images");
-               }
-               return repack(read_any(file), keep, mode);
-             }));
+  const std::vector<Container> containers = about(path, [&] {
+    if (is_host_file(file.bytes())) {
+      throw Error("host files cannot be rewritten; 'fatbin extract' gets their images");
+    }
+    return read_any(file);
+  });
+  write_file(arguments.required("output"),
+             about(path, [&] { return repack(containers, keep, mode); }));
+  if (const auto emptied = emptied_containers(containers, keep); !emptied.empty()) {
+    warn(formatted("{}: --keep leaves no image in {}, so that code is gone for every GPU", path,
+                   name_containers(containers, emptied)));
+  }
   return 0;
 }
 
@@ -103,10 +113,10 @@ Strings kernel_names(const Arguments& arguments) {
 
 bool print(Report& report, const std::string& path) {
   for (const std::string& line : std::exchange(report.lines, {})) {
-    write_standard_output(formatted("{}: {}\n", path, line));
+    write_standard_output(printable(formatted("{}: {}", path, line)) + '\n');
   }
   for (const std::string& failure : report.failures) {
-    report_error(formatted("{}: {}", path, failure).c_str());
+    report_error(formatted("{}: {}", path, failure));
   }
   return report.failures.empty();
 }
@@ -122,13 +132,19 @@ int run_check(const Arguments& arguments) {
   if (!print(report, path)) {
     return 1;
   }
-  about(path, [&] { verify_kernels(containers, kernel_names(arguments), report); });
-  for (const Arch& gpu : gpus) {
-    check_coverage(containers, gpu.sm, version, arguments.has("relocatable"), report);
-  }
-  if (version && gpus.empty()) {
-    check_driver(containers, *version, report);
-  }
+  const bool for_link = arguments.has("relocatable");
+  about(path, [&] {
+    if (!for_link) {
+      warn_of_missing_kernels(containers, report);
+    }
+    verify_kernels(containers, kernel_names(arguments), report);
+    for (const Arch& gpu : gpus) {
+      check_coverage(containers, gpu, version, for_link, report);
+    }
+    if (version && gpus.empty()) {
+      check_driver(containers, *version, report);
+    }
+  });
   if (!print(report, path)) {
     return 1;
   }

@@ -1,6 +1,9 @@
 #include "container/container.hpp"
 
+#include <algorithm>
+
 #include "container/group.hpp"
+#include "image/cubin.hpp"
 #include "support/error.hpp"
 #include "support/limits.hpp"
 #include "support/parallel.hpp"
@@ -16,6 +19,20 @@ void require_entry_count(std::size_t count) {
 }
 
 }  // namespace
+
+bool is_relocatable(const Entry& entry) {
+  if (entry.kind() == Kind::cubin) {
+    return !entry.is_opaque() && CubinHeader::read(entry.decode().bytes()).relocatable;
+  }
+  return needs_link(entry.kind()) ||
+         (entry.kind() == Kind::ptx && contains(entry.options().value_or(""), "--compile-only"));
+}
+
+bool is_relocatable(const Container& container) {
+  return !container.entries.empty() &&
+         std::ranges::all_of(container.entries,
+                             [](const Entry& entry) { return is_relocatable(entry); });
+}
 
 Container read_container(const Blob& data) {
   const auto header = load<ContainerHeader>(data.bytes());

@@ -19,16 +19,25 @@ struct ContainerHeader {
 };
 
 struct Container {
+  /// The kind of file around it. An archive counts as its members.
+  enum class Host : std::uint8_t { none, object, program_or_library };
+
   /// A group appears as its members.
   std::vector<Entry> entries;
   Blob stored;
   bool solid = false;
 
   /// Where it was found in a host file.
+  Host host = Host::none;
   std::string archive_member = {};
   bool in_relocatable_section = false;
   std::string module_id = {};
 };
+
+/// Is it an input for a device link? This decodes a cubin.
+bool is_relocatable(const Entry& entry);
+/// Does it have images, and only such inputs?
+bool is_relocatable(const Container& container);
 
 /// Reads the container at the start of `data`.
 Container read_container(const Blob& data);

@@ -21,12 +21,44 @@ bool is_named(const Section& section, std::string_view name) {
   return section.name == name || section.name == name.substr(0, 8);
 }
 
+bool is_linked_file(Bytes file) {
+  return file.starts_with(elf::magic) ? ElfFile::read_header(file).type != elf::type_relocatable
+                                      : is_pe(file);
+}
+
+/// Programs that read or write containers hold their first bytes as constants, so a search of a
+/// whole file must look further.
+bool starts_real_container(Bytes data) {
+  if (data.size() < sizeof(ContainerHeader) + sizeof(EntryHeader)) {
+    return false;
+  }
+  if (is_solid(data)) {
+    return load<SolidHeader>(data).version == SolidHeader().version;
+  }
+  return load<std::uint64_t>(data) == load<std::uint64_t>(to_bytes(ContainerHeader{})) &&
+         load<EntryHeader>(data, sizeof(ContainerHeader)).format == EntryHeader().format;
+}
+
 class Collector {
  public:
   void read_object(const Blob& file, const std::string& archive_member) {
-    const std::vector<Section> sections = file.bytes().starts_with(elf::magic)
-                                              ? ElfFile(file.bytes()).sections()
-                                              : read_coff_sections(file.bytes());
+    const std::size_t first = containers_.size();
+    if (!file.bytes().starts_with(elf::magic)) {
+      read_sections(file, read_coff_sections(file.bytes()));
+    } else if (const ElfFile elf_file(file.bytes()); elf_file.header().sections_offset != 0) {
+      read_sections(file, elf_file.sections());
+    } else {
+      elf_file.require_whole_segments();
+      search(file);
+    }
+    for (Container& container : std::span(containers_).subspan(first)) {
+      container.archive_member = archive_member;
+      container.host = is_linked_file(file.bytes()) ? Container::Host::program_or_library
+                                                    : Container::Host::object;
+    }
+  }
+
+  void read_sections(const Blob& file, const std::vector<Section>& sections) {
     std::string module_id;
     for (const Section& section : sections) {
       if (is_named(section, section::module_ids)) {
@@ -50,9 +82,22 @@ class Collector {
       about(formatted("section {}", printable(section.name)),
             [&] { read_sequence(file.share(section.content), large); });
       for (Container& container : std::span(containers_).subspan(first)) {
-        container.archive_member = archive_member;
         container.in_relocatable_section = relocatable;
         container.module_id = module_id;
+      }
+    }
+  }
+
+  /// Without section headers, only a container's content tells which section it was in.
+  void search(const Blob& file) {
+    for (std::uint64_t offset = 0; offset < file.size(); offset += section_alignment) {
+      const Bytes rest = file.bytes().substr(offset);
+      if (is_container(rest) && starts_real_container(rest)) {
+        about(formatted("offset {}", offset), [&] {
+          offset += align_up(add_next(file.share(rest)), section_alignment) - section_alignment;
+          Container& container = containers_.back();
+          container.in_relocatable_section = !container.solid && is_relocatable(container);
+        });
       }
     }
   }
@@ -65,7 +110,7 @@ class Collector {
       if (among_other_data && !has_whole_magic(rest.bytes())) {
         offset += 8;
       } else if (is_container(rest.bytes())) {
-        offset += add(is_solid(rest.bytes()) ? read_solid(rest) : read_container(rest));
+        offset += add_next(rest);
       } else if (bytes[offset] == '\0') {
         offset = bytes.find_first_not_of('\0', offset);
       } else {
@@ -82,7 +127,9 @@ class Collector {
     return data.starts_with(start) || is_solid(data);
   }
 
-  std::uint64_t add(Container container) {
+  /// Returns the size of the container at the start of `data`.
+  std::uint64_t add_next(const Blob& data) {
+    Container container = is_solid(data.bytes()) ? read_solid(data) : read_container(data);
     entry_count_ += std::max<std::size_t>(container.entries.size(), 1);
     if (entry_count_ > limits::entries_per_file) {
       throw Error("more than {} images in one file is over the limit", limits::entries_per_file);

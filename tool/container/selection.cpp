@@ -28,18 +28,22 @@ std::vector<const Entry*> best_first(std::span<const Entry> entries, const Fits&
 
 std::vector<const Entry*> images_for_gpu(std::span<const Entry> entries, std::uint32_t sm) {
   return best_first(entries, [&](const Entry& entry) {
-    return gpus_for(entry.kind(), entry.arch()).contains(sm);
+    return runs_on(entry.kind(), entry.arch(), sm) != Fit::no;
   });
 }
 
 const Entry* image_for_link(std::span<const Entry> entries, Arch arch, bool lto) {
-  const auto found = best_first(entries, [&](const Entry& entry) {
-    const Kind kind = entry.kind();
-    const bool wanted = lto ? kind == Kind::ltoir : kind == Kind::cubin || kind == Kind::ptx;
-    return wanted && entry.arch().suffix <= arch.suffix &&
-           gpus_for(lto ? Kind::ptx : kind, entry.arch()).contains(arch.sm);
-  });
-  return found.empty() ? nullptr : found.front();
+  for (const Fit fit : {Fit::yes, Fit::doubtful}) {
+    const auto found = best_first(entries, [&](const Entry& entry) {
+      const Kind kind = entry.kind();
+      const bool wanted = lto ? kind == Kind::ltoir : kind == Kind::cubin || kind == Kind::ptx;
+      return wanted && links_into(kind, entry.arch(), arch) == fit;
+    });
+    if (!found.empty()) {
+      return found.front();
+    }
+  }
+  return nullptr;
 }
 
 void require_relocatable(const Entry& entry) {

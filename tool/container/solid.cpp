@@ -74,11 +74,6 @@ Blob stream_of(const Entry& entry, Bytes base) {
   });
 }
 
-/// Code that must be linked first serves the same GPUs as PTX, through nvJitLink.
-GpuRange gpus_served(const Entry& entry) {
-  return gpus_for(needs_link(entry.kind()) ? Kind::ptx : entry.kind(), entry.arch());
-}
-
 /// What an image counts towards the limit of a pack.
 std::uint64_t decoded_size_of(const EntryHeader& header, const SolidRecord& record) {
   const std::uint64_t size = std::max(header.payload_size, record.stream_size);
@@ -170,6 +165,14 @@ Container read_solid(const Blob& data) {
 
 Rope write_solid(std::vector<Entry> entries, CompressMode mode) {
   const int level = level_for(mode);
+  // The headers tell enough to refuse most of what is too large, before any work is spent on it.
+  std::uint64_t least_size = 0;
+  for (const Entry& entry : entries) {
+    const std::uint64_t size = entry.is_opaque() ? entry.header().payload_size : entry.size();
+    require_within_limits(0, size);
+    least_size += entry.header().header_size + size;
+    require_within_limits(entries.size(), least_size);
+  }
   transform_entries(entries, [](const Entry& entry) {
     return entry.is_opaque() ? entry : entry.recompressed({});
   });
@@ -194,7 +197,7 @@ Rope write_solid(std::vector<Entry> entries, CompressMode mode) {
   std::string body;
   const std::uint64_t body_start = sizeof(SolidHeader) + (entries.size() * sizeof(SolidRecord));
   for (std::size_t index = 0; index < entries.size(); ++index) {
-    const GpuRange gpus = gpus_served(entries[index]);
+    const GpuRange gpus = gpus_for(entries[index].kind(), entries[index].arch());
     const SolidRecord record{.offset = body_start + body.size(),
                              .frame_size = static_cast<std::uint32_t>(frames[index].size()),
                              .base = bases[index],

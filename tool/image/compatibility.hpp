@@ -8,6 +8,17 @@
 
 namespace fatbin {
 
+/// In rising order. Doubtful is where NVIDIA promises nothing, or where its releases differ: such
+/// an image must not be relied on, and must not be thrown away.
+enum class Fit : std::uint8_t { no, doubtful, yes };
+
+/// Does the driver run an image of this kind, built for `arch`, on the GPU `sm`?
+Fit runs_on(Kind kind, Arch arch, std::uint32_t sm);
+/// Do ptxas and nvlink make code for `target` from it?
+Fit links_into(Kind kind, Arch arch, Arch target);
+/// Is it of any use to the GPU `sm`, as it is or after a link? This is the question for pruning.
+Fit serves(Kind kind, Arch arch, std::uint32_t sm);
+
 struct GpuRange {
   std::uint32_t first = 1;
   std::uint32_t last = 0;
@@ -15,9 +26,14 @@ struct GpuRange {
   [[nodiscard]] bool contains(std::uint32_t sm) const { return first <= sm && sm <= last; }
 };
 
-/// Empty for the kinds that the driver does not load.
+/// Holds every GPU that the image may serve, but can hold others between them.
 GpuRange gpus_for(Kind kind, Arch arch);
 
+/// The number that the GPU `sm` has from CUDA 13 on, which renamed 101 to 110.
+constexpr std::uint32_t current_number(std::uint32_t sm) { return sm == 101 ? 110 : sm; }
+
+/// The CUDA version of the first driver that knows the GPU `sm`; for an unknown one, a lower bound.
+Version first_driver_for_gpu(std::uint32_t sm);
 /// The CUDA version of the oldest driver that can use such an image on the GPU `sm`.
 Version oldest_driver_for(Kind kind, Version code_version, std::uint32_t sm);
 

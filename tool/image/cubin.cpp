@@ -65,6 +65,17 @@ Arch cubin_arch(Bytes cubin) {
   return {sm};
 }
 
+std::optional<Version> cubin_release(Bytes cubin) {
+  // After the note's header and its owner, "NVIDIA Corp", come a format and an architecture.
+  constexpr std::size_t release_offset = 12 + 12 + 2 + 2;
+  const Bytes note = ElfFile(cubin).section(".note.nv.cuinfo");
+  if (note.size() < release_offset + 2) {
+    return std::nullopt;
+  }
+  const std::uint32_t release = load<std::uint16_t>(note, release_offset);
+  return Version{release / 10, release % 10};
+}
+
 Bytes cubin_compatibility_section(Bytes cubin) { return ElfFile(cubin).section(".nv.compat"); }
 
 std::uint64_t cubin_size(Bytes padded) {

@@ -23,6 +23,8 @@ struct CubinHeader {
 void verify_cubin(Bytes cubin);
 /// With the `a` or `f` suffix that it was built for.
 Arch cubin_arch(Bytes cubin);
+/// The CUDA release that built it, which cubins record from 13.0 on.
+std::optional<Version> cubin_release(Bytes cubin);
 Bytes cubin_compatibility_section(Bytes cubin);
 /// The size without the padding that a container added.
 std::uint64_t cubin_size(Bytes padded);

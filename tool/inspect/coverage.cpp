@@ -6,6 +6,7 @@
 
 #include "container/selection.hpp"
 #include "image/compatibility.hpp"
+#include "image/cubin.hpp"
 #include "inspect/kernels.hpp"
 #include "support/error.hpp"
 
@@ -37,6 +38,18 @@ std::optional<Obstacle> obstacle_for(const Entry& entry, std::uint32_t sm, Versi
     return Obstacle{needs("has version " + entry.code_version().name(), oldest, way_out),
                     entry.kind() == Kind::tileir};
   }
+  if (entry.kind() == Kind::cubin && !entry.is_opaque()) {
+    // A cubin loads under every driver of its major release.
+    const Version release = cubin_release(entry.decode().bytes()).value_or(Version());
+    if (driver.major < release.major) {
+      return Obstacle{needs("is from CUDA " + release.name(), {release.major, 0},
+                            "build with an older toolkit"),
+                      false};
+    }
+  }
+  if (const Version first = first_driver_for_gpu(sm); driver < first) {
+    return Obstacle{formatted("the GPU sm_{} needs a driver for CUDA {}", sm, first.name()), false};
+  }
   if (entry.codec() == Codec::zstd && driver < first_driver_with_zstd) {
     return Obstacle{needs("is compressed with zstd", first_driver_with_zstd,
                           "build with MIN_DRIVER or run 'fatbin repack --compress-mode=speed'"),
@@ -45,125 +58,206 @@ std::optional<Obstacle> obstacle_for(const Entry& entry, std::uint32_t sm, Versi
   return std::nullopt;
 }
 
-std::string why_not(const Entry& entry) {
-  const GpuRange gpus = gpus_for(entry.kind(), entry.arch());
-  if (needs_link(entry.kind())) {
-    return entry.describe() + " must be linked first";
+std::string why_not(const Entry& entry, std::uint32_t sm, bool for_link) {
+  const std::string name = entry.describe();
+  const Arch arch = entry.arch();
+  if (for_link && links_into(entry.kind(), arch, arch) == Fit::no) {
+    return name + " is not for a device link";
   }
-  if (gpus.first > gpus.last) {
-    return entry.describe() + " is not for the driver";
+  if (!for_link && runs_on(entry.kind(), arch, arch.sm) == Fit::no) {
+    return name + (needs_link(entry.kind()) ? " must be linked first" : " is not for the driver");
+  }
+  const GpuRange gpus = gpus_for(entry.kind(), arch);
+  if (gpus.last - gpus.first > 20) {
+    return formatted("{} needs sm_{} or newer", name, gpus.first);
+  }
+  if (for_link && arch.suffix == Arch::Suffix::exact) {
+    return formatted("{} links only into sm_{}", name, arch.name());
+  }
+  if (current_number(arch.sm) != arch.sm) {
+    return formatted("{} is for the GPU that is now sm_{}", name, current_number(arch.sm));
   }
   if (gpus.first == gpus.last) {
-    return formatted("{} runs only on sm_{}", entry.describe(), gpus.first);
+    return formatted("{} runs only on sm_{}", name, gpus.first);
   }
-  return gpus.last - gpus.first < 10
-             ? formatted("{} runs on sm_{} to sm_{}", entry.describe(), gpus.first, gpus.last)
-             : formatted("{} needs sm_{} or newer", entry.describe(), gpus.first);
+  if (!gpus.contains(sm)) {
+    return formatted("{} runs on sm_{} to sm_{}", name, gpus.first, gpus.last);
+  }
+  return current_number(sm) != sm
+             ? formatted("{} is for another family, since sm_{} is now sm_{}", name, sm,
+                         current_number(sm))
+             : formatted("{} is no use there, since Tegra and other GPUs differ", name);
 }
 
-std::string nothing_fits(const Container& container, std::uint32_t sm) {
+std::string how_to_add(const std::string& arch) {
+  return formatted("Add {0} to ARCHITECTURES (nvcc: -gencode arch=compute_{0},code=sm_{0})", arch);
+}
+
+std::string nothing_fits(const Container& container, Arch gpu, bool for_link) {
   Strings reasons;
   for (const Entry& entry : container.entries) {
-    reasons.push_back(why_not(entry));
+    reasons.push_back(why_not(entry, gpu.sm, for_link));
   }
-  return formatted("{1}. Add {0} to ARCHITECTURES (nvcc: -gencode arch=compute_{0},code=sm_{0})",
-                   sm, reasons.empty() ? "it is empty" : join(reasons, "; "));
+  return formatted("{}. {}", reasons.empty() ? "it is empty" : join(reasons, "; "),
+                   how_to_add(gpu.name()));
 }
 
-Prediction predict_link(const Container& container, std::uint32_t sm) {
+Prediction predict_link(const Container& container, Arch gpu) {
+  // A plain number names a GPU, and any link for that GPU will do.
+  const Arch target = gpu.suffix == Arch::Suffix::none ? Arch{gpu.sm, Arch::Suffix::exact} : gpu;
+  Prediction prediction;
   for (const bool lto : {false, true}) {
-    if (const Entry* image = image_for_link(container.entries, {sm, Arch::Suffix::exact}, lto)) {
-      return {image, ""};
+    const Entry* image = image_for_link(container.entries, target, lto);
+    if (image == nullptr) {
+      continue;
+    }
+    if (image->kind() == Kind::cubin && !image->is_opaque() && !is_relocatable(*image)) {
+      prediction.problem = image->describe() +
+                           " is not relocatable, so a device link would drop it; "
+                           "build it with RELOCATABLE or nvcc -rdc=true";
+    } else if (links_into(image->kind(), image->arch(), target) == Fit::doubtful) {
+      prediction.doubtful = image;
+    } else {
+      return {.image = image};
     }
   }
-  return {nullptr, nothing_fits(container, sm)};
+  if (prediction.problem.empty()) {
+    prediction.problem = nothing_fits(container, gpu, true);
+  }
+  return prediction;
 }
 
-std::string how_it_runs(const Entry& image, std::uint32_t sm, bool linked) {
-  if (linked) {
-    return "links " + image.describe();
+std::string how_it_runs(const Prediction& prediction, std::uint32_t sm) {
+  const Entry& image = *prediction.image;
+  std::string text = "runs " + image.describe();
+  if (image.kind() != Kind::cubin) {
+    const Version oldest = std::max(oldest_driver_for(image.kind(), image.code_version(), sm),
+                                    first_driver_for_gpu(sm));
+    text += formatted(" by JIT (driver for CUDA {} or newer)", oldest.name());
   }
-  if (image.kind() == Kind::cubin) {
-    return "runs " + image.describe();
+  if (prediction.doubtful != nullptr) {
+    text += formatted(", or perhaps {}", prediction.doubtful->describe());
   }
-  return formatted("runs {} by JIT (driver for CUDA {} or newer)", image.describe(),
-                   oldest_driver_for(image.kind(), image.code_version(), sm).name());
+  return text;
 }
 
-/// Describes the first few, and gives the numbers of the rest.
-std::string name_containers(const std::vector<Container>& containers,
-                            std::span<const std::size_t> indices) {
-  const std::size_t described = std::min<std::size_t>(indices.size(), 3);
-  Strings names;
-  for (const std::size_t index : indices.first(described)) {
-    names.push_back(describe_container(containers, index));
+std::string why_doubtful(const Entry& image, bool for_link) {
+  if (for_link) {
+    return formatted("nvlink 13.5 takes {}, but 13.0 and older ones drop it", image.describe());
   }
-  Strings ranges;
-  for (std::size_t first = described, last = first; first < indices.size(); first = ++last) {
-    while (last + 1 < indices.size() && indices[last + 1] == indices[last] + 1) {
-      ++last;
+  return formatted("NVIDIA does not promise that it runs {}, {}", image.describe(),
+                   current_number(image.arch().sm) != image.arch().sm
+                       ? "which was built before the GPU was renamed"
+                       : "since its rule for cubins leaves out Tegra");
+}
+
+/// What is asked of each container of a file.
+class Questions {
+ public:
+  enum class Question : std::uint8_t { none, runs, links };
+
+  Questions(const std::vector<Container>& containers, bool for_link) : for_link_(for_link) {
+    for (const Container& container : containers) {
+      (container.in_relocatable_section ? has_inputs_ : has_loadable_) |=
+          !container.entries.empty();
     }
-    ranges.push_back(first == last ? std::to_string(indices[first])
-                                   : formatted("{}-{}", indices[first], indices[last]));
   }
-  return join(names, ", ") + (ranges.empty() ? "" : " and also " + join(ranges, ", "));
-}
+
+  [[nodiscard]] Question for_container(const Container& container) const {
+    if (container.entries.empty()) {
+      return Question::none;
+    }
+    if (!container.in_relocatable_section) {
+      return for_link_ && (!has_inputs_ || is_relocatable(container)) ? Question::links
+                                                                      : Question::runs;
+    }
+    // A linked program keeps the inputs of its device link, but the driver loads the result.
+    const bool left_over = container.host == Container::Host::program_or_library && has_loadable_;
+    return left_over && !for_link_ ? Question::none : Question::links;
+  }
+
+ private:
+  bool for_link_;
+  bool has_inputs_ = false;
+  bool has_loadable_ = false;
+};
 
 }  // namespace
 
 Prediction predict(const Container& container, std::uint32_t sm, std::optional<Version> driver) {
-  std::string overlooked;
+  Prediction prediction;
   for (const Entry* image : images_for_gpu(container.entries, sm)) {
+    const bool sure = runs_on(image->kind(), image->arch(), sm) == Fit::yes;
     const auto obstacle = driver ? obstacle_for(*image, sm, *driver) : std::nullopt;
+    if (!obstacle && sure) {
+      return {.image = image, .doubtful = prediction.doubtful};
+    }
     if (!obstacle) {
-      return {image, ""};
+      prediction.doubtful = prediction.doubtful != nullptr ? prediction.doubtful : image;
+    } else if (sure && !obstacle->overlooked) {
+      prediction.problem = obstacle->text;
+      break;
+    } else if (prediction.problem.empty()) {
+      prediction.problem = obstacle->text;
     }
-    if (!obstacle->overlooked) {
-      return {nullptr, obstacle->text};
-    }
-    overlooked = overlooked.empty() ? obstacle->text : overlooked;
   }
-  return {nullptr, overlooked.empty() ? nothing_fits(container, sm) : overlooked};
+  if (prediction.problem.empty() && prediction.doubtful == nullptr) {
+    prediction.problem = nothing_fits(container, {sm}, false);
+  }
+  return prediction;
 }
 
-void check_coverage(const std::vector<Container>& containers, std::uint32_t sm,
+void check_coverage(const std::vector<Container>& containers, Arch gpu,
                     std::optional<Version> driver, bool for_link, Report& report) {
-  // A linked program keeps the inputs of its device link, but the driver loads the result.
-  const bool has_loadable = std::ranges::any_of(containers, [](const Container& container) {
-    return !container.in_relocatable_section && !container.entries.empty();
-  });
-  const bool linked = for_link || !has_loadable;
+  const Questions questions(containers, for_link);
+  bool any_linked = false;
   std::map<std::string, std::size_t> outcomes;
+  std::map<std::string, std::vector<std::size_t>> doubts;
   std::map<std::string, std::vector<std::size_t>> problems;
   for (std::size_t index = 0; index < containers.size(); ++index) {
     const Container& container = containers[index];
-    if (container.entries.empty() || (container.in_relocatable_section && !linked)) {
+    const Questions::Question question = questions.for_container(container);
+    if (question == Questions::Question::none) {
       continue;
     }
-    const auto [image, problem] =
-        linked ? predict_link(container, sm) : predict(container, sm, driver);
-    if (image != nullptr) {
-      ++outcomes[how_it_runs(*image, sm, linked)];
+    const bool linked = question == Questions::Question::links;
+    any_linked |= linked;
+    const Prediction prediction =
+        linked ? predict_link(container, gpu) : predict(container, gpu.sm, driver);
+    if (prediction.image != nullptr) {
+      ++outcomes[linked ? "links " + prediction.image->describe()
+                        : how_it_runs(prediction, gpu.sm)];
+    } else if (prediction.doubtful != nullptr) {
+      doubts[why_doubtful(*prediction.doubtful, linked)].push_back(index);
     } else {
-      problems[problem].push_back(index);
+      problems[prediction.problem].push_back(index);
     }
   }
+
+  // A suffix matters only to a link.
+  const std::string name = any_linked ? gpu.name() : std::to_string(gpu.sm);
+  const auto place = [&](const std::vector<std::size_t>& indices) {
+    return containers.size() == 1 ? "" : " in " + name_containers(containers, indices);
+  };
   for (const auto& [problem, indices] : problems) {
-    report.failures.push_back(formatted(
-        "sm_{} has no usable image{}: {}", sm,
-        containers.size() == 1 ? "" : " in " + name_containers(containers, indices), problem));
+    report.failures.push_back(
+        formatted("sm_{} has no usable image{}: {}", name, place(indices), problem));
   }
   for (const auto& [outcome, count] : outcomes) {
     report.lines.push_back(formatted(
-        "sm_{} {}{}", sm, outcome,
+        "sm_{} {}{}", name, outcome,
         containers.size() == 1 ? ""
                                : formatted(" in {} of {} containers", count, containers.size())));
+  }
+  for (const auto& [doubt, indices] : doubts) {
+    report.lines.push_back(formatted("warning: sm_{} may have no usable image{}: {}. {}", name,
+                                     place(indices), doubt, how_to_add(name)));
   }
   if (!outcomes.empty() && !problems.empty()) {
     report.lines.push_back(
         formatted("note: sm_{} may still be served if this code picks a container for each GPU, as "
                   "cuBLAS does",
-                  sm));
+                  name));
   }
 }
 
@@ -171,8 +265,10 @@ void check_driver(const std::vector<Container>& containers, Version driver, Repo
   std::set<std::string> obstacles;
   for (const Container& container : containers) {
     for (const Entry& entry : container.entries) {
-      const auto obstacle = obstacle_for(entry, entry.arch().sm, driver);
-      if (obstacle && !container.in_relocatable_section) {
+      const auto obstacle = container.in_relocatable_section
+                                ? std::nullopt
+                                : obstacle_for(entry, entry.arch().sm, driver);
+      if (obstacle) {
         obstacles.insert(obstacle->text);
       }
     }

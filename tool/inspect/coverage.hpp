@@ -10,17 +10,19 @@
 namespace fatbin {
 
 struct Prediction {
-  /// Null if the load will fail.
-  const Entry* image;
-  /// Then why, and what to do about it.
-  std::string problem;
+  /// Null unless the load is sure to work.
+  const Entry* image = nullptr;
+  /// An image that may or may not be taken in its place.
+  const Entry* doubtful = nullptr;
+  /// With neither: why the load will fail, and what to do about it.
+  std::string problem = {};
 };
 
 /// With no `driver`, one that is recent enough is assumed.
 Prediction predict(const Container& container, std::uint32_t sm, std::optional<Version> driver);
 
 /// With `for_link`, the question is what a device link would take, not what the driver would run.
-void check_coverage(const std::vector<Container>& containers, std::uint32_t sm,
+void check_coverage(const std::vector<Container>& containers, Arch gpu,
                     std::optional<Version> driver, bool for_link, Report& report);
 
 /// Fails for each image that this driver could use on no GPU.

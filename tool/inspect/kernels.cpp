@@ -60,4 +60,22 @@ std::string describe_container(const std::vector<Container>& containers, std::si
                        : formatted("container {} ({})", index, printable(join(clues, ", ")));
 }
 
+std::string name_containers(const std::vector<Container>& containers,
+                            std::span<const std::size_t> indices) {
+  const std::size_t described = std::min<std::size_t>(indices.size(), 3);
+  Strings names;
+  for (const std::size_t index : indices.first(described)) {
+    names.push_back(describe_container(containers, index));
+  }
+  Strings ranges;
+  for (std::size_t first = described, last = first; first < indices.size(); first = ++last) {
+    while (last + 1 < indices.size() && indices[last + 1] == indices[last] + 1) {
+      ++last;
+    }
+    ranges.push_back(first == last ? std::to_string(indices[first])
+                                   : formatted("{}-{}", indices[first], indices[last]));
+  }
+  return join(names, ", ") + (ranges.empty() ? "" : " and also " + join(ranges, ", "));
+}
+
 }  // namespace fatbin

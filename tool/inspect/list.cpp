@@ -130,9 +130,9 @@ nlohmann::ordered_json describe(const ListedFile& file, std::size_t index, const
 std::string list_as_table(const ListedFile& file, ListOptions options) {
   const std::size_t count = file.containers.size();
   if (count == 0) {
-    return formatted("{}: no device code\n", file.path);
+    return formatted("{}: no device code\n", printable(file.path));
   }
-  return formatted("{}: {} container{}\n\n", file.path, count, count == 1 ? "" : "s") +
+  return formatted("{}: {} container{}\n\n", printable(file.path), count, count == 1 ? "" : "s") +
          (options.totals_only
               ? ""
               : about(file.path, [&] { return image_rows(file.containers, options.kernels); })) +

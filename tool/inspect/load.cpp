@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "container/selection.hpp"
+#include "image/compatibility.hpp"
 #include "inspect/coverage.hpp"
 #include "inspect/kernels.hpp"
 #include "support/error.hpp"
@@ -28,13 +29,16 @@ void load_container(const Container& container, const Driver& driver, const Gpu&
   try {
     load(driver, gpu,
          container.solid ? write_container(container.entries).flatten() : container.stored,
-         prediction.image);
+         prediction.image != nullptr ? prediction.image : prediction.doubtful);
   } catch (const Error& error) {
     throw Error("{}{}{}", error.what(), prediction.problem.empty() ? "" : ": ", prediction.problem);
   }
   ++resolved.modules;
 
-  const auto images = images_for_gpu(container.entries, gpu.sm);
+  auto images = images_for_gpu(container.entries, gpu.sm);
+  std::erase_if(images, [&](const Entry* image) {
+    return runs_on(image->kind(), image->arch(), gpu.sm) != Fit::yes;
+  });
   for (const Kind kind : {Kind::cubin, Kind::ptx}) {
     const auto best = std::ranges::find(images, kind, &Entry::kind);
     if (best != images.end()) {

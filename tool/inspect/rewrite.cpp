@@ -7,6 +7,7 @@
 #include "support/error.hpp"
 #include "support/file.hpp"
 #include "support/parallel.hpp"
+#include "support/platform.hpp"
 
 namespace fatbin {
 namespace {
@@ -20,6 +21,10 @@ namespace {
   }
   throw Error("no image matches {}; it has {}", what,
               present.empty() ? "none" : join(Strings(present.begin(), present.end()), ", "));
+}
+
+bool is_always_kept(const Entry& entry) {
+  return !is_known(entry.kind()) || entry.kind() == Kind::tileir;
 }
 
 Entry repacked(const Entry& entry, std::optional<CompressMode> mode) {
@@ -44,7 +49,8 @@ bool ImageFilter::accepts(const Entry& entry) const {
 }
 
 Strings extract_images(const std::vector<Container>& containers, const ImageFilter& filter,
-                       const std::string& folder, const std::string& stem) {
+                       const std::string& folder, const std::string& input) {
+  const std::string stem = from_path(to_path(input).stem());
   std::vector<const Entry*> entries;
   std::vector<std::uint64_t> sizes;
   Strings paths;
@@ -66,6 +72,7 @@ Strings extract_images(const std::vector<Container>& containers, const ImageFilt
   if (entries.empty()) {
     throw_no_match(containers, "the request");
   }
+  require_distinct({input}, paths);
 
   std::vector<std::unique_ptr<OutputFile>> files(entries.size());
   parallel_for(sizes, [&](std::size_t job) {
@@ -91,7 +98,7 @@ Rope repack(const std::vector<Container>& containers, const ImageFilter& keep,
   for (const Container& container : containers) {
     std::vector<Entry> entries;
     for (const Entry& entry : container.entries) {
-      if (!is_known(entry.kind()) || entry.kind() == Kind::tileir) {
+      if (is_always_kept(entry)) {
         entries.push_back(entry);
       } else if (keep.accepts(entry)) {
         entries.push_back(entry);
@@ -106,6 +113,20 @@ Rope repack(const std::vector<Container>& containers, const ImageFilter& keep,
     throw_no_match(containers, "--keep " + unmatched.begin()->name());
   }
   return output;
+}
+
+std::vector<std::size_t> emptied_containers(const std::vector<Container>& containers,
+                                            const ImageFilter& keep) {
+  std::vector<std::size_t> emptied;
+  for (std::size_t index = 0; index < containers.size(); ++index) {
+    const std::vector<Entry>& entries = containers[index].entries;
+    if (!entries.empty() && std::ranges::none_of(entries, [&](const Entry& entry) {
+          return is_always_kept(entry) || keep.accepts(entry);
+        })) {
+      emptied.push_back(index);
+    }
+  }
+  return emptied;
 }
 
 }  // namespace fatbin

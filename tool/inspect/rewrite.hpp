@@ -19,13 +19,16 @@ struct ImageFilter {
   [[nodiscard]] bool accepts(const Entry& entry) const;
 };
 
-/// Writes `<stem>.<container>.sm_<arch>.<kind>` files into `folder`, and returns their paths. An
-/// image that cannot be decoded is written as a fatbin of its own.
+/// Writes `<stem of input>.<container>.sm_<arch>.<kind>` files into `folder`, and returns their
+/// paths. An image that cannot be decoded is written as a fatbin of its own.
 Strings extract_images(const std::vector<Container>& containers, const ImageFilter& filter,
-                       const std::string& folder, const std::string& stem);
+                       const std::string& folder, const std::string& input);
 
 /// Tile IR and unknown kinds are for no one architecture, and are always kept.
 Rope repack(const std::vector<Container>& containers, const ImageFilter& keep,
             std::optional<CompressMode> mode);
+/// The containers that have images, but none that repack() keeps.
+std::vector<std::size_t> emptied_containers(const std::vector<Container>& containers,
+                                            const ImageFilter& keep);
 
 }  // namespace fatbin

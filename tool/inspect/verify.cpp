@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "container/host_file.hpp"
 #include "container/input.hpp"
 #include "image/ptx.hpp"
 #include "inspect/kernels.hpp"
@@ -10,15 +11,16 @@
 namespace fatbin {
 namespace {
 
-void verify_payload(const Entry& entry) {
+void verify_payload(const Entry& entry, const Container& container) {
   const Blob payload = entry.decode();
   Strings ignored;
   if (entry.kind() == Kind::index) {
     return;
   }
   const Kind kind = is_ptx(entry.kind()) ? Kind::ptx : entry.kind();
-  if (kind == Kind::ptx && !ptx_target(c_string(payload.bytes()))) {
-    throw Error("the PTX has no '.target'");
+  if (kind == Kind::ptx) {
+    // The entry of a bare file has lost its comments, and so any sign of a cut within one.
+    verify_ptx((is_container(container.stored.bytes()) ? payload : container.stored).bytes());
   }
   // What the packer would refuse today is not sound. 32-bit code differs only in that flag.
   PackOptions options;
@@ -33,13 +35,27 @@ std::string place_of(const std::vector<Container>& containers, std::size_t index
   return containers.size() == 1 ? "" : formatted("container {}: ", index);
 }
 
+/// False where that cannot be told, and for a library, which need not have any.
+bool lacks_kernels(const Container& container) {
+  return !container.in_relocatable_section && !container.entries.empty() &&
+         std::ranges::all_of(container.entries, [](const Entry& entry) {
+           const auto kernels = kernels_in(entry);
+           return kernels && kernels->empty() && !is_relocatable(entry);
+         });
+}
+
 }  // namespace
 
 void verify_payloads(const std::vector<Container>& containers, Report& report) {
   std::vector<std::pair<std::size_t, const Entry*>> jobs;
   std::vector<std::uint64_t> sizes;
   std::size_t opaque = 0;
+  std::vector<std::size_t> empty;
   for (std::size_t index = 0; index < containers.size(); ++index) {
+    // In a host file, that is what nvcc's device link leaves when it has nothing to link.
+    if (containers[index].entries.empty() && containers[index].host == Container::Host::none) {
+      empty.push_back(index);
+    }
     for (const Entry& entry : containers[index].entries) {
       if (entry.is_opaque()) {
         ++opaque;
@@ -54,13 +70,16 @@ void verify_payloads(const std::vector<Container>& containers, Report& report) {
   }
   if (jobs.empty() && opaque == 0) {
     report.failures.emplace_back("it holds no device code");
+  } else if (!empty.empty()) {
+    report.failures.push_back(formatted("there is no image in {}, so no GPU can load it",
+                                        name_containers(containers, empty)));
   }
 
   Strings failures(jobs.size());
   parallel_for(sizes, [&](std::size_t job) {
     const auto [index, entry] = jobs[job];
     try {
-      verify_payload(*entry);
+      verify_payload(*entry, containers[index]);
     } catch (const Error& error) {
       failures[job] =
           formatted("{}{}: {}", place_of(containers, index), entry->describe(), error.what());
@@ -72,6 +91,25 @@ void verify_payloads(const std::vector<Container>& containers, Report& report) {
     report.lines.push_back(
         formatted("sound: {} image{} verified{}", jobs.size(), jobs.size() == 1 ? "" : "s",
                   opaque == 0 ? "" : formatted(", and {} that cannot be looked into", opaque)));
+  }
+}
+
+void warn_of_missing_kernels(const std::vector<Container>& containers, Report& report) {
+  std::vector<std::size_t> lacking;
+  for (std::size_t index = 0; index < containers.size(); ++index) {
+    const Container& container = containers[index];
+    if (lacks_kernels(container)) {
+      lacking.push_back(index);
+    } else if (container.host != Container::Host::none && !container.entries.empty()) {
+      return;  // nvcc makes a container for every source, also for those with only host code.
+    }
+  }
+  if (!lacking.empty()) {
+    const bool whole = containers.size() == 1 || containers.front().host != Container::Host::none;
+    report.lines.push_back(formatted(
+        "warning: {} no kernel; a template needs an instantiation, and a device library needs "
+        "RELOCATABLE or nvcc -rdc=true",
+        whole ? "it has" : "in " + name_containers(containers, lacking) + " there is"));
   }
 }
 

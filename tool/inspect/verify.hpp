@@ -10,6 +10,9 @@ namespace fatbin {
 /// Decodes every image, and checks that it is whole and is what its entry says.
 void verify_payloads(const std::vector<Container>& containers, Report& report);
 
+/// Warns of a module without any kernel, unless it is a device library. A host file counts as one.
+void warn_of_missing_kernels(const std::vector<Container>& containers, Report& report);
+
 /// Each kernel must be in some container, and there in every image that we can look into.
 void verify_kernels(const std::vector<Container>& containers, const Strings& names, Report& report);
 

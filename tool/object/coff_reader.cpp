@@ -11,7 +11,24 @@ namespace {
 
 using namespace std::string_view_literals;
 
-bool is_pe(Bytes file) { return file.starts_with("MZ"); }
+constexpr std::size_t pe_pointer_offset = 0x3c;
+
+/// A long name is `/` and its offset in the string table, or `//` and a larger one in base 64.
+std::optional<std::uint64_t> long_name_offset(std::string_view name) {
+  if (!consume(name, "//")) {
+    return consume(name, "/") ? parse_number(name) : std::nullopt;
+  }
+  constexpr std::string_view digits =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::uint64_t offset = 0;
+  for (const char digit : name) {
+    if (!contains(digits, {&digit, 1})) {
+      return std::nullopt;
+    }
+    offset = (offset * digits.size()) + digits.find(digit);
+  }
+  return offset;
+}
 
 bool is_big_object(Bytes file) {
   return file.starts_with("\0\0\xff\xff\2\0"sv) && file.size() > 16 &&
@@ -30,13 +47,8 @@ Tables locate_tables(Bytes file) {
         load<std::array<std::uint32_t, 3>>(file, 44);
     return {56, section_count, symbols_offset + (symbol_count * (coff::symbol_size + 2))};
   }
-  std::uint64_t start = 0;
-  if (is_pe(file)) {
-    start = std::uint64_t{load<std::uint32_t>(file, 0x3c)} + 4;
-    if (slice(file, start - 4, 4) != "PE\0\0"sv) {
-      throw Error("not a PE file");
-    }
-  }
+  const std::uint64_t start =
+      is_pe(file) ? std::uint64_t{load<std::uint32_t>(file, pe_pointer_offset)} + 4 : 0;
   const auto header = load<coff::FileHeader>(file, start);
   return {start + sizeof header + header.optional_header_size, header.section_count,
           header.symbols_offset + (header.symbol_count * coff::symbol_size)};
@@ -44,13 +56,22 @@ Tables locate_tables(Bytes file) {
 
 }  // namespace
 
+/// Text can start with "MZ" too, but does not point to the signature.
+bool is_pe(Bytes file) {
+  if (!file.starts_with("MZ") || file.size() < pe_pointer_offset + 4) {
+    return false;
+  }
+  const auto signature = load<std::uint32_t>(file, pe_pointer_offset);
+  return signature < file.size() && file.substr(signature).starts_with("PE\0\0"sv);
+}
+
 bool is_coff(Bytes file) {
   if (file.size() < sizeof(coff::FileHeader)) {
     return false;
   }
-  const auto machine = load<std::uint16_t>(file);
-  return machine == coff::machine_x64 || machine == coff::machine_arm64 || is_pe(file) ||
-         is_big_object(file);
+  const auto header = load<coff::FileHeader>(file);
+  const bool known = header.machine == coff::machine_x64 || header.machine == coff::machine_arm64;
+  return (known && header.optional_header_size == 0) || is_pe(file) || is_big_object(file);
 }
 
 std::vector<Section> read_coff_sections(Bytes file) {
@@ -63,10 +84,8 @@ std::vector<Section> read_coff_sections(Bytes file) {
       continue;
     }
     std::string_view name = c_string(slice(file, offset, header.name.size()));
-    if (name.starts_with('/')) {
-      if (const auto position = parse_number(name.substr(1))) {
-        name = section_name(file, tables.strings_offset + *position);
-      }
+    if (const auto position = long_name_offset(name)) {
+      name = section_name(file, tables.strings_offset + *position);
     }
     const std::uint32_t size =
         is_pe(file) ? std::min(header.size, header.virtual_size) : header.size;

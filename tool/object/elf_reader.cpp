@@ -78,6 +78,17 @@ Bytes ElfFile::section(std::string_view name) const {
   return {};
 }
 
+void ElfFile::require_whole_segments() const {
+  for (std::uint64_t index = 0; index < header_.segment_count; ++index) {
+    const std::uint64_t at = header_.segments_offset + (index * header_.segment_header_size);
+    if (header_.file_class == elf::class_64) {
+      slice(file_, load<std::uint64_t>(file_, at + 8), load<std::uint64_t>(file_, at + 32));
+    } else {
+      slice(file_, load<std::uint32_t>(file_, at + 4), load<std::uint32_t>(file_, at + 16));
+    }
+  }
+}
+
 std::vector<ElfFile::Symbol> ElfFile::symbols() const {
   std::vector<Symbol> result;
   for (std::size_t index = 0; index < sections_.size(); ++index) {

@@ -20,6 +20,9 @@ class ElfFile {
   /// The content of the first section of that name, of any type; empty if there is none.
   [[nodiscard]] Bytes section(std::string_view name) const;
 
+  /// Throws if the file ends before one of its segments does.
+  void require_whole_segments() const;
+
   struct Symbol {
     std::string_view name;
     elf::Symbol record;
