@@ -4,9 +4,14 @@ include_guard(GLOBAL)
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.25...4.1)
 
-include("${CMAKE_CURRENT_LIST_DIR}/add_fatbin.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/add_fatbin_gpu_test.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/add_fatbin_test.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/embed_fatbin.cmake")
+block(SCOPE_FOR VARIABLES)
+  # The front ends register themselves as they are read, for which they need the records.
+  include("${CMAKE_CURRENT_LIST_DIR}/detail/records.cmake")
+  include("${CMAKE_CURRENT_LIST_DIR}/detail/front_ends.cmake")
+  file(GLOB files "${CMAKE_CURRENT_LIST_DIR}/detail/*.cmake" "${CMAKE_CURRENT_LIST_DIR}/*_*.cmake")
+  foreach(file IN LISTS files)
+    include("${file}")
+  endforeach()
+endblock()
 
 cmake_policy(POP)

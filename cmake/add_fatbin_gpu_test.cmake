@@ -1,8 +1,5 @@
 include_guard(GLOBAL)
 
-include("${CMAKE_CURRENT_LIST_DIR}/detail/arguments.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/detail/tool.cmake")
-
 #[=[
 add_fatbin_gpu_test(NAME <name> COMMAND <program> [<argument>...] [WORKING_DIRECTORY <folder>])
 
@@ -11,13 +8,12 @@ where there is none, unless FATBIN_REQUIRE_GPU is set in the environment.
 #]=]
 function(add_fatbin_gpu_test)
   set(call "add_fatbin_gpu_test")
-  set(switches "")
   set(values NAME WORKING_DIRECTORY)
   set(lists COMMAND)
   cmake_parse_arguments(PARSE_ARGV 0 arg "" "${values}" "${lists}")
-  _fatbin_check_keywords()
+  _fatbin_check_keywords("${call}" arg "" "${values}" "${lists}" "")
   if(NOT DEFINED arg_NAME OR NOT DEFINED arg_COMMAND)
-    _fatbin_fail("NAME and COMMAND are required.")
+    _fatbin_fail("${call}" "NAME and COMMAND are required.")
   endif()
   if(NOT DEFINED arg_WORKING_DIRECTORY)
     set(arg_WORKING_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
@@ -29,7 +25,7 @@ function(add_fatbin_gpu_test)
     set(arg_COMMAND "$<TARGET_FILE:${program}>${arguments}")
   endif()
 
-  _fatbin_tool(tool)
+  _fatbin_tool("${call}" tool)
   add_test(
     NAME "${arg_NAME}"
     COMMAND "${tool}" step gpu-test -- ${arg_COMMAND}
@@ -47,9 +43,8 @@ function(add_fatbin_gpu_test)
   endif()
 
   # GPUs are counted when the tests run, so the machine that builds needs none.
-  get_property(counted GLOBAL PROPERTY _FATBIN_COUNTS_GPUS)
-  if(NOT counted)
-    set_property(GLOBAL PROPERTY _FATBIN_COUNTS_GPUS TRUE)
+  _fatbin_count(gpu_tests number)
+  if(number EQUAL 1)
     set(spec "${CMAKE_BINARY_DIR}/fatbin-gpus.json")
     add_test(NAME fatbin.count_gpus COMMAND "${tool}" step gpu-resources "${spec}")
     set_tests_properties(

@@ -1,8 +1,5 @@
 include_guard(GLOBAL)
 
-include("${CMAKE_CURRENT_LIST_DIR}/detail/arguments.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/detail/embedding.cmake")
-
 #[=[
 embed_fatbin(<target> <fatbin>... [FORMAT OBJECT|SOURCE|LLVM_IR] [LARGE] [RELOCATABLE]
              [SOLID [COMPRESS speed|balance|size]])
@@ -14,49 +11,56 @@ function(embed_fatbin target)
   set(call "embed_fatbin(${target})")
   set(switches LARGE SOLID RELOCATABLE)
   set(values FORMAT COMPRESS)
-  set(lists "")
   cmake_parse_arguments(PARSE_ARGV 1 arg "${switches}" "${values}" "")
-  set(arg_FATBINS ${arg_UNPARSED_ARGUMENTS})
+  set(arg_FATBINS "${arg_UNPARSED_ARGUMENTS}")
   set(arg_UNPARSED_ARGUMENTS "")
-  _fatbin_check_keywords(FATBINS)
-  _fatbin_check_choice(FORMAT OBJECT SOURCE LLVM_IR)
-  _fatbin_check_choice(COMPRESS speed balance size)
+  _fatbin_check_keywords("${call}" arg "${switches}" "${values}" "" FATBINS)
+  _fatbin_check_choice("${call}" FORMAT "${arg_FORMAT}" OBJECT SOURCE LLVM_IR)
+  _fatbin_check_choice("${call}" COMPRESS "${arg_COMPRESS}" speed balance size)
+  _fatbin_count(embed number)
+  set(request embed/${number})
+  _fatbin_record_keywords(${request} "${call}" arg "${switches}" "${values}")
   if(NOT arg_SOLID)
-    _fatbin_refuse("it sets the effort of SOLID. Give it to add_fatbin instead." COMPRESS)
+    _fatbin_refuse(
+      ${request}
+      "it sets the effort of SOLID. Give it to add_fatbin instead."
+      COMPRESS
+    )
   endif()
   if(NOT arg_FATBINS)
-    _fatbin_fail("name at least one add_fatbin target or file to embed.")
+    _fatbin_fail("${call}" "name at least one add_fatbin target or file to embed.")
   endif()
   if(NOT TARGET "${target}")
-    _fatbin_fail("there is no such target. Call add_executable or add_library first.")
+    _fatbin_fail("${call}" "there is no such target. Call add_executable or add_library first.")
   endif()
-  get_property(aliased TARGET ${target} PROPERTY ALIASED_TARGET)
-  if(aliased)
-    set(target ${aliased})
+  _fatbin_get_target(${target} ALIASED_TARGET)
+  if(ALIASED_TARGET)
+    set(target ${ALIASED_TARGET})
   endif()
-  _fatbin_choose_format(format)
+  _fatbin_choose_format("${call}" ${target} "${arg_FORMAT}" ${arg_SOLID} form)
+  _fatbin_source_language("${call}" ${form} language extension)
+  _fatbin_define(
+    ${request}
+    CONSUMER
+    ${target}
+    FORM
+    ${form}
+    LANGUAGE
+    "${language}"
+    EXTENSION
+    ${extension}
+  )
 
   # A device library needs those that it uses in the same device link.
-  set(fatbins "")
   foreach(fatbin IN LISTS arg_FATBINS)
-    list(APPEND fatbins "${fatbin}")
+    _fatbin_embed_one(${request} "${fatbin}")
     _fatbin_is_device_library("${fatbin}" is_library)
     if(is_library)
-      _fatbin_link_closure(${fatbin} used unknown)
-      list(POP_FRONT used)
-      if(unknown)
-        _fatbin_call_at_the_end(_fatbin_check_embedded_libraries ${target} ${fatbin})
-      endif()
-      foreach(library IN LISTS used)
-        _fatbin_is_device_library(${library} is_library)
-        if(is_library)
-          list(APPEND fatbins ${library})
-        endif()
+      _fatbin_used_device_libraries(${fatbin} libraries)
+      foreach(library IN LISTS libraries)
+        _fatbin_embed_one(${request} ${library})
       endforeach()
+      _fatbin_defer("${CMAKE_SOURCE_DIR}" _fatbin_check_embedded_libraries "${target}|${fatbin}")
     endif()
-  endforeach()
-
-  foreach(fatbin IN LISTS fatbins)
-    _fatbin_embed_one("${fatbin}")
   endforeach()
 endfunction()

@@ -87,6 +87,7 @@ add_library(
   support/platform_$<IF:$<BOOL:${WIN32}>,windows,posix>.cpp
   support/temporary.cpp
   support/text.cpp
+  support/words.cpp
 )
 fatbin_configure_target(fatbin_core)
 fatbin_compile_together(fatbin_core container "^container/")
@@ -104,6 +105,7 @@ add_library(
   cli/nvrtc_command.cpp
   cli/pack_command.cpp
   cli/step_commands.cpp
+  cli/step_pack.cpp
   container/selection.cpp
   cuda/driver.cpp
   cuda/headers.cpp
@@ -124,9 +126,12 @@ add_library(
   object/elf_writer.cpp
   object/target.cpp
   steps/compile_options.cpp
+  steps/depfile.cpp
   steps/gpu_test.cpp
+  steps/later_stages.cpp
   steps/llvm.cpp
   steps/nvcc.cpp
+  steps/nvcc_options.cpp
   steps/nvlink.cpp
   steps/nvrtc.cpp
   steps/ptxas.cpp

@@ -1,32 +1,23 @@
 include_guard(GLOBAL)
 
-# Messages start with the call that they are about, which each public function puts in `call`.
-function(_fatbin_fail)
-  _fatbin_message(FATAL_ERROR "${ARGV}")
+# Messages start with the call that they are about, such as "embed_fatbin(app)".
+function(_fatbin_fail call)
+  list(JOIN ARGN " " text)
+  message(FATAL_ERROR "${call}: ${text}")
 endfunction()
 
-function(_fatbin_warn)
-  _fatbin_message(WARNING "${ARGV}")
+function(_fatbin_warn call)
+  list(JOIN ARGN " " text)
+  message(WARNING "${call}: ${text}")
 endfunction()
 
-function(_fatbin_message mode parts)
-  list(JOIN parts " " text)
-  message(${mode} "${call}: ${text}")
-endfunction()
-
-# Checks the result of cmake_parse_arguments(... arg ...) with the keyword lists `switches`,
-# `values` and `lists`. A mistyped keyword after a list becomes an item of it, so the lists that
-# are named here, whose items are never bare capitals, are searched too.
-function(_fatbin_check_keywords)
-  set(strays "${arg_UNPARSED_ARGUMENTS}")
-  foreach(keyword IN LISTS ARGN)
-    foreach(item IN LISTS arg_${keyword})
-      if(item MATCHES "^[A-Z][A-Z_]+$" AND NOT TARGET "${item}")
-        if(NOT EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${item}")
-          list(APPEND strays "${item}")
-        endif()
-      endif()
-    endforeach()
+# Checks what cmake_parse_arguments left in the variables that start with `prefix`. A mistyped
+# keyword after a list becomes an item of it, so the lists in `searched` are searched for one too.
+function(_fatbin_check_keywords call prefix switches values lists searched)
+  set(strays "${${prefix}_UNPARSED_ARGUMENTS}")
+  foreach(keyword IN LISTS searched)
+    _fatbin_bare_capitals("${${prefix}_${keyword}}" words)
+    list(APPEND strays ${words})
   endforeach()
   if(NOT strays STREQUAL "")
     list(GET strays 0 stray)
@@ -37,59 +28,96 @@ function(_fatbin_check_keywords)
     elseif("SOURCES" IN_LIST lists AND stray MATCHES "\\.[a-z]+$")
       set(advice "Put SOURCES before the files.")
     endif()
-    _fatbin_fail("unknown keyword '${stray}'. ${advice}")
+    _fatbin_fail("${call}" "unknown keyword '${stray}'. ${advice}")
   endif()
-  foreach(keyword IN LISTS arg_KEYWORDS_MISSING_VALUES)
-    if(keyword IN_LIST values)
-      _fatbin_fail("${keyword} needs a value.")
-    endif()
-  endforeach()
   foreach(keyword IN LISTS values lists)
-    if("${arg_${keyword}}" MATCHES "[\r\n]")
-      _fatbin_fail("${keyword} holds a line break, which no build tool can pass on. Remove it.")
+    if(keyword IN_LIST values AND keyword IN_LIST ${prefix}_KEYWORDS_MISSING_VALUES)
+      _fatbin_fail("${call}" "${keyword} needs a value.")
+    elseif("${${prefix}_${keyword}}" MATCHES "[\r\n]")
+      _fatbin_fail(
+        "${call}"
+        "${keyword} holds a line break, which no build tool can pass on. Remove it."
+      )
     endif()
   endforeach()
+endfunction()
+
+# The items that look like keywords, and are neither a target, a file nor the value of an option.
+function(_fatbin_bare_capitals items out_words)
+  string(
+    REGEX REPLACE "(^|;)(-[DUIeL]|--(un)?define-macro|--entries|-include|--pre-include);[A-Z_]+"
+    ""
+    items
+    "${items}"
+  )
+  list(FILTER items INCLUDE REGEX "^[A-Z][A-Z_]+$")
+  set(words "")
+  foreach(item IN LISTS items)
+    if(NOT TARGET "${item}" AND NOT EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${item}")
+      list(APPEND words "${item}")
+    endif()
+  endforeach()
+  set(${out_words} "${words}" PARENT_SCOPE)
 endfunction()
 
 # Macros are often bare capitals, so only one that is nearly a keyword is doubted.
-function(_fatbin_check_definitions)
-  foreach(definition IN LISTS arg_COMPILE_DEFINITIONS)
-    if(definition MATCHES "^[0-9]" AND NOT arg_COMPILE_DEFINITIONS MATCHES "\\$<")
-      _fatbin_fail("'${definition}' is not a macro. Is the word before it a mistyped keyword?")
+function(_fatbin_check_definitions call definitions keywords)
+  if(definitions MATCHES "(^|;)([0-9][^;]*)")
+    set(word "${CMAKE_MATCH_2}")
+    if(NOT definitions MATCHES "\\$<")
+      _fatbin_fail("${call}" "'${word}' is not a macro. Is the word before it a mistyped keyword?")
     endif()
+  endif()
+  list(FILTER definitions INCLUDE REGEX "^[A-Z_]+$")
+  list(TRANSFORM keywords REPLACE "_|S$" "" OUTPUT_VARIABLE keyword_letters)
+  foreach(definition IN LISTS definitions)
     string(REGEX REPLACE "_|S$" "" letters "${definition}")
-    foreach(keyword IN LISTS switches values lists)
-      string(REGEX REPLACE "_|S$" "" keyword_letters "${keyword}")
-      if(letters STREQUAL keyword_letters)
-        _fatbin_warn(
-          "'${definition}' defines a macro. For the keyword, write ${keyword}."
-          "For the macro, write -D${definition}."
-        )
-      endif()
-    endforeach()
+    list(FIND keyword_letters "${letters}" index)
+    if(NOT index EQUAL -1)
+      list(GET keywords ${index} keyword)
+      _fatbin_warn(
+        "${call}"
+        "'${definition}' defines a macro. For the keyword, write ${keyword}."
+        "For the macro, write -D${definition}."
+      )
+    endif()
   endforeach()
 endfunction()
 
-function(_fatbin_check_choice keyword)
-  if(DEFINED arg_${keyword} AND NOT arg_${keyword} IN_LIST ARGN)
+# _fatbin_check_choice(<call> <keyword> <value> <choice>...) takes an empty value too.
+function(_fatbin_check_choice call keyword value)
+  if(NOT value STREQUAL "" AND NOT value IN_LIST ARGN)
     list(JOIN ARGN ", " choices)
-    _fatbin_fail("'${arg_${keyword}}' is not a value for ${keyword}. Choose from ${choices}.")
+    _fatbin_fail("${call}" "'${value}' is not a value for ${keyword}. Choose from ${choices}.")
   endif()
 endfunction()
 
-# _fatbin_refuse(<reason> <keyword>...) fails if one of the keywords was given.
-function(_fatbin_refuse reason)
+# _fatbin_refuse(<record> <reason> <keyword>...) fails if the call had one of the keywords.
+function(_fatbin_refuse record reason)
+  _fatbin_get(${record} CALL GIVEN)
   foreach(keyword IN LISTS ARGN)
-    if(arg_${keyword})
-      _fatbin_fail("${keyword} cannot be used here: ${reason}")
+    if(keyword IN_LIST GIVEN)
+      _fatbin_fail("${CALL}" "${keyword} cannot be used here: ${reason}")
     endif()
   endforeach()
 endfunction()
 
-# Calls a function when CMake has read all folders. The arguments are plain names.
-function(_fatbin_call_at_the_end)
-  list(JOIN ARGV " " words)
-  cmake_language(
-    EVAL CODE "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==] CALL ${words})"
-  )
+# Makes the keywords the fields of `record`, beside CALL, and GIVEN for those that have a value.
+function(_fatbin_record_keywords record call prefix switches others)
+  set(given "")
+  foreach(keyword IN LISTS switches)
+    _fatbin_define(${record} ${keyword} ${${prefix}_${keyword}})
+    if(${prefix}_${keyword})
+      list(APPEND given ${keyword})
+    endif()
+  endforeach()
+  foreach(keyword IN LISTS others)
+    if(NOT "${${prefix}_${keyword}}" STREQUAL "")
+      # A quoted list is several items, as for CMake's own commands.
+      string(REPLACE "\\;" ";" value "${${prefix}_${keyword}}")
+      _fatbin_define(${record} ${keyword} "${value}")
+      list(APPEND given ${keyword})
+    endif()
+  endforeach()
+  _fatbin_define(${record} CALL "${call}" GIVEN "${given}")
 endfunction()

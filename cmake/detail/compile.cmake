@@ -1,64 +1,37 @@
 include_guard(GLOBAL)
 
-# Adds the rules that take one source to an image per architecture. It sets portable_<stem>_<arch>
-# to the front end's result, and machine_<stem>_<arch> to the cubin for each of `assembled`.
-function(_fatbin_compile_source source stem assembled)
-  _fatbin_front_end_for("${source}" front_end)
-  foreach(arch IN LISTS architectures)
-    _fatbin_front_end_architecture(${arch} compiled)
-    if(NOT DEFINED image_for_${compiled})
-      cmake_language(
-        CALL _fatbin_compile_${front_end}
-        "${source}"
-        ${stem}
-        ${compiled}
-        image_for_${compiled}
-      )
+# Adds the rules of one unit. For each architecture that it serves, it defines the record
+# <module>/<stem>@<arch>, with the front end's result in PORTABLE and any cubin in MACHINE.
+function(_fatbin_compile_unit unit)
+  _fatbin_get(${unit} MODULE SOURCE SERVED ASSEMBLED)
+  _fatbin_get(${SOURCE} STEM FRONT_END)
+  set(portable "")
+  set(own_cubin "")
+  cmake_language(CALL _fatbin_compile_${FRONT_END} ${unit} portable own_cubin)
+  foreach(arch IN LISTS SERVED)
+    set(cubin "${own_cubin}")
+    if(portable MATCHES "\\.ptx$" AND arch IN_LIST ASSEMBLED)
+      _fatbin_assemble(${unit} "${portable}" ${arch} cubin)
     endif()
-    set(image "${image_for_${compiled}}")
-    set(portable_${stem}_${arch} "${image}" PARENT_SCOPE)
-    if(image MATCHES "\\.cubin$")
-      # A front end that goes straight to machine code has only its source to offer the JIT.
-      set(portable_${stem}_${arch} "${source}" PARENT_SCOPE)
-    elseif(image MATCHES "\\.ptx$" AND arch IN_LIST assembled)
-      _fatbin_assemble("${image}" ${stem} ${arch} image)
-    endif()
-    set(machine_${stem}_${arch} "${image}" PARENT_SCOPE)
+    _fatbin_define(${MODULE}/${STEM}@${arch} PORTABLE "${portable}" MACHINE "${cubin}")
   endforeach()
 endfunction()
 
-function(_fatbin_assemble ptx stem arch out_cubin)
-  _fatbin_toolkit_program(ptxas ptxas)
-  set(cubin "${stem}.${arch}.cubin")
+function(_fatbin_assemble unit ptx arch out_cubin)
+  _fatbin_get(${unit} MODULE NAME SOURCE LAYERS)
+  _fatbin_get(${SOURCE} STEM)
+  _fatbin_get(${NAME} CALL TOOLKIT)
+  _fatbin_toolkit_program("${CALL}" ${TOOLKIT} ptxas ptxas)
+  _fatbin_keyword_word(${NAME} PTXAS_OPTIONS ptxas-options options)
+  set(cubin "${STEM}.${arch}.cubin")
   _fatbin_add_step(
+    ${MODULE}
     ptxas
     "${cubin}"
-    "assembling ${stem} for sm_${arch}"
-    COMMAND "${ptx}" --arch=${arch} "--program=${ptxas}" "${compile_options}" "${ptxas_options}"
-    DEPENDS "${work}/${ptx}" "${ptxas}"
+    "assembling ${STEM} for sm_${arch}"
+    LAYERS ${LAYERS}
+    COMMAND "${ptx}" --arch=${arch} "--program=${ptxas}" ${options}
+    DEPENDS "${ptx}" "${ptxas}"
   )
   set(${out_cubin} "${cubin}" PARENT_SCOPE)
-endfunction()
-
-# Compiles one source and packs its images into `output`.
-function(_fatbin_add_single_source source stem output)
-  _fatbin_compile_source("${source}" ${stem} "${real}")
-  foreach(arch IN LISTS architectures)
-    set(machine "${machine_${stem}_${arch}}")
-    set(portable "${portable_${stem}_${arch}}")
-    if(arg_LTO)
-      _fatbin_add_image(${arch} "${portable}")
-      continue()
-    endif()
-    if(arch IN_LIST real AND portable MATCHES "\\.ptx$")
-      _fatbin_add_image(${arch} "${machine}")
-    elseif(arch IN_LIST real)
-      _fatbin_add_image(auto "${machine}")
-    endif()
-    if(arch IN_LIST virtual)
-      _fatbin_front_end_architecture(${arch} compiled)
-      _fatbin_add_image(${compiled} "${portable}")
-    endif()
-  endforeach()
-  _fatbin_add_pack_rule(${stem} "${output}")
 endfunction()

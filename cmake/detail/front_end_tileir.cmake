@@ -1,67 +1,73 @@
 include_guard(GLOBAL)
 
-_fatbin_register_front_end(tileir .tilebc)
+_fatbin_register_front_end(
+  tileir
+  EXTENSIONS .tilebc
+  LISTS TILEIRAS_OPTIONS
+  VARIABLES FATBIN_TILEIRAS
+)
 
-# Sets `tileiras`, and what it says of itself: `tile_gpus`, `tile_options` and `tile_bytecode`.
-function(_fatbin_load_tileiras)
-  find_program(
-    FATBIN_TILEIRAS
-    tileiras
-    HINTS "${toolkit_root}/bin"
-    DOC "The tileiras of add_fatbin"
-    NO_CMAKE_FIND_ROOT_PATH
-  )
-  mark_as_advanced(FATBIN_TILEIRAS)
+# Finds tileiras, and asks it for its GPUs, options and newest bytecode.
+function(_fatbin_load_tileiras name)
+  _fatbin_get(${name} CALL TOOLKIT FATBIN_TILEIRAS)
+  _fatbin_get(${TOOLKIT} ROOT)
   set(tileiras "${FATBIN_TILEIRAS}")
+  unset(FATBIN_TILEIRAS)
+  if(NOT tileiras OR tileiras STREQUAL "$CACHE{FATBIN_TILEIRAS}")
+    _fatbin_forget_if_moved(FATBIN_TILEIRAS "${ROOT}")
+    if(NOT FATBIN_TILEIRAS)
+      find_program(
+        FATBIN_TILEIRAS
+        tileiras
+        HINTS "${ROOT}/bin"
+        DOC "The tileiras of add_fatbin"
+        NO_CMAKE_FIND_ROOT_PATH
+      )
+      _fatbin_remember_hints(FATBIN_TILEIRAS "${ROOT}")
+    endif()
+    set(tileiras "${FATBIN_TILEIRAS}")
+  endif()
   if(NOT EXISTS "${tileiras}")
     _fatbin_fail(
+      "${CALL}"
       "Tile IR needs tileiras, which was not found. Install CUDA 13.1 or newer, the wheel"
       "nvidia-cuda-tileiras or conda-forge's cuda-tileiras, and set FATBIN_TILEIRAS."
     )
   endif()
-  _fatbin_probe(help "=sm_[0-9]+|  --?[a-z][a-z-]*" "${tileiras}" --help)
-  string(REGEX MATCHALL "[0-9]+" tile_gpus "${help}")
-  string(REGEX MATCHALL "-[a-z-]+" tile_options "${help}")
-  if("--list-versions" IN_LIST tile_options)
-    _fatbin_probe(versions "[0-9]+\\.[0-9]+" "${tileiras}" --list-versions)
-  else()
-    _fatbin_probe(versions "release [0-9]+\\.[0-9]+" "${tileiras}" --version)
+  _fatbin_probe("${CALL}" "${tileiras}" "=sm_[0-9]+|  --?[a-z][a-z-]*" help "${tileiras}" --help)
+  string(REGEX MATCHALL "[0-9]+" gpus "${help}")
+  string(REGEX MATCHALL "-[a-z-]+" options "${help}")
+  set(filter "release [0-9]+\\.[0-9]+")
+  set(question --version)
+  if("--list-versions" IN_LIST options)
+    set(filter "[0-9]+\\.[0-9]+")
+    set(question --list-versions)
   endif()
+  _fatbin_probe("${CALL}" "${tileiras}" "${filter}" versions "${tileiras}" ${question})
   list(SORT versions COMPARE NATURAL)
-  string(REGEX MATCH "[0-9.]+$" tile_bytecode "${versions}")
-  return(PROPAGATE tileiras tile_gpus tile_options tile_bytecode)
+  string(REGEX MATCH "[0-9.]+$" bytecode "${versions}")
+  list(JOIN options "," options)
+  _fatbin_define(
+    ${name}/tileir
+    TILEIRAS "${tileiras}"
+    GPUS "${gpus}"
+    KNOWN_OPTIONS "${options}"
+    BYTECODE "${bytecode}"
+  )
 endfunction()
 
-# tileiras takes no suffix, and decides by itself whether its code is for one GPU only.
-function(_fatbin_select_tile_gpus)
-  foreach(arch IN LISTS real)
-    string(REGEX REPLACE "a$" "" gpu "${arch}")
-    if(NOT gpu IN_LIST tile_gpus AND NOT arg_ARCHITECTURES MATCHES "^all")
-      list(JOIN tile_gpus ", " known)
-      _fatbin_fail(
-        "${tileiras} cannot build for ${arch}. Install a newer one, or choose from ${known}."
-      )
-    elseif(gpu IN_LIST tile_gpus)
-      list(APPEND gpus ${gpu})
-    endif()
-  endforeach()
-  _fatbin_sort_architectures(real ${gpus})
-  _fatbin_sort_architectures(architectures ${real} ${virtual})
-  return(PROPAGATE real architectures)
-endfunction()
-
-function(_fatbin_prepare_tileir)
-  if(relocatable)
+function(_fatbin_prepare_tileir name)
+  _fatbin_get(${name} CALL RELOCATABLE_CODE DEBUG LINEINFO)
+  if(RELOCATABLE_CODE)
     _fatbin_fail(
+      "${CALL}"
       "tileiras makes only finished modules, so Tile IR cannot be linked or be RELOCATABLE."
       "Give each .tilebc an add_fatbin of its own."
     )
   endif()
-  _fatbin_refuse("the bytecode fixes its arithmetic." FAST_MATH)
-  _fatbin_refuse("Tile IR has no PTX. Use TILEIRAS_OPTIONS." PTXAS_OPTIONS PTX_ARCHITECTURE)
-  _fatbin_load_tileiras()
-  set(gpus "")
-  _fatbin_select_tile_gpus()
+  _fatbin_refuse(${name} "the bytecode fixes its arithmetic." FAST_MATH)
+  _fatbin_refuse(${name} "Tile IR has no PTX. Use TILEIRAS_OPTIONS." PTXAS_OPTIONS PTX_ARCHITECTURE)
+  _fatbin_load_tileiras(${name})
 
   # The user's options come last, and so replace these.
   set(words "")
@@ -69,42 +75,64 @@ function(_fatbin_prepare_tileir)
   if(triple MATCHES "^(.+)-(.+)$")
     list(APPEND words --host-arch=${CMAKE_MATCH_1} --host-os=${CMAKE_MATCH_2})
   endif()
-  if(arg_DEBUG)
+  if(DEBUG)
     list(APPEND words --device-debug)
-  elseif(arg_LINEINFO)
+  elseif(LINEINFO)
     list(APPEND words --lineinfo)
   endif()
-  _fatbin_keyword_list(TILEIRAS_OPTIONS options)
-  list(APPEND words "${options}")
-  list(TRANSFORM words PREPEND --tileiras-options= OUTPUT_VARIABLE tile_words)
-  list(APPEND extra_pack_words ${tile_words})
-  return(
-    PROPAGATE tileiras tile_options tile_bytecode tile_words extra_pack_words real architectures
-  )
+  list(TRANSFORM words PREPEND --tileiras-options=)
+  _fatbin_keyword_word(${name} TILEIRAS_OPTIONS tileiras-options options)
+  list(APPEND words ${options})
+  _fatbin_define(${name}/tileir PACK_WORDS "${words}")
 endfunction()
 
-function(_fatbin_compile_tileir source stem arch out_image)
-  set(image "${stem}.${arch}.cubin")
-  set(${out_image} "${image}" PARENT_SCOPE)
-  if(NOT arch IN_LIST real)
+# tileiras takes no suffix, and decides by itself whether its code is for one GPU only.
+function(_fatbin_architectures_tileir name real out_real)
+  _fatbin_get(${name} CALL SPELLINGS)
+  _fatbin_get(${name}/tileir TILEIRAS GPUS)
+  set(chosen "")
+  foreach(arch IN LISTS real)
+    string(REGEX REPLACE "a$" "" gpu "${arch}")
+    if(gpu IN_LIST GPUS)
+      list(APPEND chosen ${gpu})
+    elseif(NOT SPELLINGS MATCHES "^all")
+      list(JOIN GPUS ", " known)
+      _fatbin_fail(
+        "${CALL}"
+        "${TILEIRAS} cannot build for ${arch}. Install a newer one, or choose from ${known}."
+      )
+    endif()
+  endforeach()
+  _fatbin_sort_architectures(chosen ${chosen})
+  set(${out_real} "${chosen}" PARENT_SCOPE)
+endfunction()
+
+function(_fatbin_compile_tileir unit out_portable out_machine)
+  _fatbin_get(${unit} MODULE NAME SOURCE ARCH ASSEMBLED)
+  _fatbin_get(${SOURCE} FILE STEM PREREQUISITES)
+  set(cubin "${STEM}.${ARCH}.cubin")
+  set(${out_portable} "${FILE}" PARENT_SCOPE)
+  set(${out_machine} "${cubin}" PARENT_SCOPE)
+  if(NOT ASSEMBLED)
     return()
   endif()
+  _fatbin_get(${NAME}/tileir TILEIRAS KNOWN_OPTIONS BYTECODE PACK_WORDS)
   _fatbin_config_folder(config)
   _fatbin_make_folder("${CMAKE_CURRENT_BINARY_DIR}${config}")
-  list(JOIN tile_options "," known)
-  cmake_path(GET source FILENAME file_name)
+  cmake_path(GET FILE FILENAME file_name)
   _fatbin_add_step(
+    ${MODULE}
     tileiras
-    "${image}"
-    "assembling ${file_name} for sm_${arch}"
+    "${cubin}"
+    "assembling ${file_name} for sm_${ARCH}"
     COMMAND
-      "${source}"
-      --arch=${arch}
-      "--program=${tileiras}"
-      ${tile_words}
-      "--known-options=${known}"
-      --newest-bytecode=${tile_bytecode}
-      "--remarks-file=${CMAKE_CURRENT_BINARY_DIR}${config}/${name}.remarks.yaml"
-    DEPENDS "${source}" "${tileiras}"
+      "${FILE}"
+      --arch=${ARCH}
+      "--program=${TILEIRAS}"
+      ${PACK_WORDS}
+      "--known-options=${KNOWN_OPTIONS}"
+      --newest-bytecode=${BYTECODE}
+      "--remarks-file=${CMAKE_CURRENT_BINARY_DIR}${config}/${NAME}.remarks.yaml"
+    DEPENDS "${FILE}" "${TILEIRAS}" ${PREREQUISITES}
   )
 endfunction()

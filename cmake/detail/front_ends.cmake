@@ -1,50 +1,70 @@
 include_guard(GLOBAL)
 
-# A front end is one file, front_end_<id>.cmake, which registers itself and defines:
+# A front end is one file, front_end_<id>.cmake. It registers itself with
 #
-#   _fatbin_prepare_<id>()
-#     Runs once per fatbin that uses it. Finds its tools, and refuses keywords that it cannot
-#     honour. What it sets in the caller's scope is seen by the next function.
-#   _fatbin_compile_<id>(<source> <stem> <arch> <out_image>)
-#     Adds the rules for one architecture. Gives a .ptx, .ltoir or .cubin file in `work`, whose
-#     name starts with <stem>.
+#   _fatbin_register_front_end(<id>
+#     [COMPILER]                  COMPILER <id> chooses it for CUDA C++, so it has a preprocessor
+#     [EXTENSIONS <.ext>...]      the files that it takes
+#     [VALUES <keyword>...]       its own keywords of add_fatbin with one value,
+#     [LISTS <keyword>...]        and those with a list of options
+#     [VARIABLES <variable>...])  variables that become fields of a fatbin, as they are at the call
 #
-# Both see `name`, `work`, `relocatable`, the `arg_*` keywords and the `toolkit_*` variables.
+# and defines these functions:
+#
+#   _fatbin_prepare_<id>(<name>)
+#     Runs once per fatbin that uses it. It refuses keywords that it cannot honour, and finds its
+#     tools, which it keeps in the record <name>/<id>. The field PACK_WORDS there goes to the packer.
+#   _fatbin_architectures_<id>(<name> <real> <out_real>), if it has GPUs of its own
+#     Gives those of the architectures for machine code that it builds, in its own spelling.
+#   _fatbin_compile_<id>(<unit> <out_portable> <out_machine>)
+#     Adds the rules for one unit of the plan. Gives the image that later stages and the driver's
+#     JIT take, and a cubin if the front end makes that itself.
 function(_fatbin_register_front_end id)
-  foreach(key IN LISTS ARGN)
-    set_property(GLOBAL PROPERTY _FATBIN_FRONT_END_${key} ${id})
-    set_property(GLOBAL APPEND PROPERTY _FATBIN_FRONT_END_KEYS ${key})
+  cmake_parse_arguments(PARSE_ARGV 1 own "COMPILER" "" "EXTENSIONS;VALUES;LISTS;VARIABLES")
+  _fatbin_define(front_end/${id} HAS_PREPROCESSOR ${own_COMPILER})
+  if(own_COMPILER)
+    set_property(GLOBAL APPEND PROPERTY _FATBIN_COMPILERS ${id})
+  endif()
+  foreach(part IN ITEMS EXTENSIONS VALUES LISTS VARIABLES)
+    set_property(GLOBAL APPEND PROPERTY _FATBIN_FRONT_END_${part} ${own_${part}})
+  endforeach()
+  foreach(key IN LISTS own_EXTENSIONS own_VALUES own_LISTS)
+    _fatbin_define(front_end/${key} FRONT_END ${id})
   endforeach()
 endfunction()
 
-# The key of a source is its extension, or for .cu the COMPILER. Gives nothing for a file that needs
-# no front end.
-function(_fatbin_front_end_for source out_id)
-  cmake_path(GET source EXTENSION LAST_ONLY key)
-  if(key STREQUAL ".cu")
-    set(key "${arg_COMPILER}")
-  endif()
-  get_property(id GLOBAL PROPERTY _FATBIN_FRONT_END_${key})
-  if(NOT id AND NOT key MATCHES "^\\.(cubin|ltoir|fatbin)$")
-    get_property(keys GLOBAL PROPERTY _FATBIN_FRONT_END_KEYS)
-    list(FILTER keys INCLUDE REGEX "^\\.")
-    string(
-      JOIN ", "
-      extensions
-      .cu
-      ${keys}
-      .cubin
-      .ltoir
-      .fatbin
-    )
-    _fatbin_fail("'${source}' is not a kind of source. SOURCES takes ${extensions}.")
-  endif()
-  set(${out_id} "${id}" PARENT_SCOPE)
+# A keyword of a front end that no source needs would be dropped without a word.
+function(_fatbin_announce_idle_keywords name front_ends)
+  _fatbin_get(${name} CALL GIVEN)
+  foreach(keyword IN LISTS GIVEN)
+    _fatbin_get(front_end/${keyword} FRONT_END)
+    if(FRONT_END AND NOT FRONT_END IN_LIST front_ends)
+      _fatbin_warn("${CALL}" "${keyword} has no effect, since no source needs ${FRONT_END}.")
+    endif()
+  endforeach()
 endfunction()
 
-block()
-  file(GLOB front_ends "${CMAKE_CURRENT_LIST_DIR}/front_end_*.cmake")
-  foreach(front_end IN LISTS front_ends)
-    include("${front_end}")
-  endforeach()
-endblock()
+# Adds the rule of a front end with a preprocessor: `fatbin step <step>` with the unit's settings.
+# Further arguments are words of the step. Gives the PTX or LTO IR.
+function(_fatbin_add_compiler_step unit step program how out_image)
+  _fatbin_get(${unit} MODULE NAME SOURCE ARCH)
+  _fatbin_get(${SOURCE} FILE STEM PREREQUISITES)
+  _fatbin_get(${NAME} LTO GENERATED_HEADERS)
+  set(image "${STEM}.${ARCH}.ptx")
+  if(LTO)
+    set(image "${STEM}.${ARCH}.ltoir")
+  endif()
+  _fatbin_get(${unit} LAYERS)
+  cmake_path(GET FILE FILENAME file_name)
+  _fatbin_add_step(
+    ${MODULE}
+    ${step}
+    "${image}"
+    "compiling ${file_name} for compute_${ARCH}${how}"
+    PREPROCESSES
+    LAYERS ${LAYERS}
+    COMMAND "${FILE}" --arch=${ARCH} "--program=${program}" ${ARGN}
+    DEPENDS "${FILE}" "${program}" ${GENERATED_HEADERS} ${PREREQUISITES}
+  )
+  set(${out_image} "${image}" PARENT_SCOPE)
+endfunction()

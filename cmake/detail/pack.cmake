@@ -1,83 +1,168 @@
 include_guard(GLOBAL)
 
-# The options of the tool that COMPRESS, MIN_DRIVER and the toolkit call for.
-function(_fatbin_compression_options out_options)
-  set(no_zstd "")
-  if(arg_MIN_DRIVER AND arg_MIN_DRIVER VERSION_LESS 12.4)
-    set(no_zstd "drivers before CUDA 12.4 cannot load (MIN_DRIVER is ${arg_MIN_DRIVER})")
-  elseif(arg_RELOCATABLE AND toolkit_version AND toolkit_version VERSION_LESS 12.8)
-    set(no_zstd "the nvlink of CUDA ${toolkit_version} cannot read")
-  endif()
-  set(choice "${arg_COMPRESS};${arg_FATBIN_OPTIONS}")
-  if(no_zstd AND choice MATCHES "(^|[=;])(balance|size|default)(;|$)|-compress-level|-concat")
-    _fatbin_fail("this compression uses zstd, which ${no_zstd}. Use COMPRESS speed or none.")
-  endif()
+# An image is "<architecture>=<file>", where the file is absolute or a name in the folder WORK.
 
-  if(arg_COMPRESS)
-    set(${out_options} --compress-mode=${arg_COMPRESS} --compress-all PARENT_SCOPE)
-  elseif(choice MATCHES "-compress-mode")
-    set(${out_options} "" PARENT_SCOPE)
-  elseif(no_zstd OR (toolkit_version AND toolkit_version VERSION_LESS 13.0))
-    set(${out_options} --compress-mode=speed PARENT_SCOPE)
-  else()
-    set(${out_options} "" PARENT_SCOPE)
+# Why zstd cannot be used, or nothing.
+function(_fatbin_obstacle_to_zstd name out_obstacle)
+  _fatbin_get(${name} MIN_DRIVER RELOCATABLE TOOLKIT)
+  _fatbin_get("${TOOLKIT}" VERSION)
+  set(obstacle "")
+  if(MIN_DRIVER AND MIN_DRIVER VERSION_LESS 12.4)
+    set(obstacle "drivers before CUDA 12.4 cannot load (MIN_DRIVER is ${MIN_DRIVER})")
+  elseif(RELOCATABLE AND VERSION AND VERSION VERSION_LESS 12.8)
+    set(obstacle "the nvlink of CUDA ${VERSION} cannot read")
   endif()
+  set(${out_obstacle} "${obstacle}" PARENT_SCOPE)
 endfunction()
 
-function(_fatbin_check_min_driver)
-  string(REGEX MATCH "^[0-9]+" major "${toolkit_version}")
-  if(arg_MIN_DRIVER AND arg_MIN_DRIVER VERSION_LESS major)
+# The words of the pack step that COMPRESS, MIN_DRIVER and the toolkit call for.
+function(_fatbin_compression_words name out_words)
+  _fatbin_get(${name} CALL COMPRESS FATBIN_OPTIONS TOOLKIT)
+  _fatbin_get("${TOOLKIT}" VERSION)
+  _fatbin_obstacle_to_zstd(${name} obstacle)
+  set(zstd "(^|[=;])(balance|size|default)(;|$)|-compress-level|-concat")
+  if(obstacle AND "${COMPRESS};${FATBIN_OPTIONS}" MATCHES "${zstd}")
+    _fatbin_fail("${CALL}" "this compression uses zstd, which ${obstacle}. Use COMPRESS speed or none.")
+  endif()
+  set(words "")
+  if(COMPRESS)
+    list(APPEND words --compress=${COMPRESS})
+  elseif(obstacle OR (VERSION AND VERSION VERSION_LESS 13.0))
+    list(APPEND words --usual-mode=speed)
+  endif()
+  if(obstacle)
+    list(APPEND words "--no-zstd=${obstacle}")
+  endif()
+  set(${out_words} "${words}" PARENT_SCOPE)
+endfunction()
+
+function(_fatbin_check_min_driver name)
+  _fatbin_get(${name} CALL MIN_DRIVER TOOLKIT)
+  _fatbin_get("${TOOLKIT}" VERSION)
+  string(REGEX MATCH "^[0-9]+" major "${VERSION}")
+  if(MIN_DRIVER AND MIN_DRIVER VERSION_LESS major)
     _fatbin_warn(
-      "MIN_DRIVER is ${arg_MIN_DRIVER}, but code from CUDA ${toolkit_version} needs a driver for"
+      "${CALL}"
+      "MIN_DRIVER is ${MIN_DRIVER}, but code from CUDA ${VERSION} needs a driver for"
       "CUDA ${major}.0 or newer, whatever the codec. Build with an older toolkit."
     )
   endif()
 endfunction()
 
-# Appends to `image_options` and `image_files`. <file> is absolute, or a name in `work`.
-function(_fatbin_add_image arch file)
-  if(file MATCHES "\\.tilebc$")
-    list(APPEND image_options "--image2=kind=tileir,file=${file}")
-  else()
-    string(REGEX REPLACE ".*\\." "" kind "${file}")
-    string(REPLACE cubin elf kind "${kind}")
-    string(REPLACE ltoir nvvm kind "${kind}")
-    list(APPEND image_options "--image3=kind=${kind},sm=${arch},file=${file}")
+# Packs `images` with the options of `source`, or of the whole fatbin if that is empty. Further
+# arguments are options of the packer.
+function(_fatbin_add_pack_rule module source images output)
+  _fatbin_get(${module} NAME WORK OUTPUT INCLUDE_FILE)
+  _fatbin_get(${NAME} TOOL RELOCATABLE FILES FRONT_ENDS)
+  _fatbin_get("${source}" FILE LAYER)
+  if(NOT source)
+    list(GET FILES 0 FILE)
   endif()
-  cmake_path(ABSOLUTE_PATH file BASE_DIRECTORY "${work}")
-  list(APPEND image_files "${file}")
-  return(PROPAGATE image_options image_files)
-endfunction()
 
-# Packs what _fatbin_add_image has collected. Further arguments are options of the tool.
-function(_fatbin_add_pack_rule stem output)
-  _fatbin_compression_options(words)
-  list(APPEND words ${ARGN} "--create=${output}")
+  set(packer ${ARGN} "--create=${output}")
   set(outputs "${output}")
-  if(arg_RELOCATABLE)
-    list(APPEND words --device-c)
+  if(RELOCATABLE)
+    list(APPEND packer --device-c)
   endif()
-  if(arg_INCLUDE_FILE)
-    list(APPEND words "--embedded-fatbin=${arg_INCLUDE_FILE}")
-    list(APPEND outputs "${arg_INCLUDE_FILE}")
+  if(INCLUDE_FILE AND output STREQUAL OUTPUT)
+    list(APPEND packer "--embedded-fatbin=${INCLUDE_FILE}")
+    list(APPEND outputs "${INCLUDE_FILE}")
   endif()
-
-  list(APPEND words ${image_options})
-  list(REMOVE_DUPLICATES words)
-  _fatbin_write_words(${stem}.images ${words})
-
-  list(GET sources 0 source)
-  cmake_path(GET source FILENAME source_name)
+  list(REMOVE_DUPLICATES images)
+  list(TRANSFORM images REPLACE "^[a-z0-9]+=(.*)$" "\\1" OUTPUT_VARIABLE inputs)
+  list(TRANSFORM images REPLACE "^[a-z0-9]+=(.*\\.tilebc)$" "--image2=kind=tileir,file=\\1")
+  foreach(pair IN ITEMS cubin=elf ptx=ptx ltoir=nvvm)
+    string(REGEX MATCH "^(.+)=(.+)$" pair "${pair}")
+    set(image "^([a-z0-9]+)=(.*\\.${CMAKE_MATCH_1})$")
+    list(TRANSFORM images REPLACE "${image}" "--image3=kind=${CMAKE_MATCH_2},sm=\\1,file=\\2")
+  endforeach()
+  list(REMOVE_DUPLICATES images)
+  list(APPEND packer ${images})
+  list(TRANSFORM packer PREPEND --packer=)
+  _fatbin_compression_words(${NAME} compression)
+  cmake_path(GET FILE FILENAME source_name)
   cmake_path(GET output FILENAME output_name)
-  _fatbin_keyword_list(FATBIN_OPTIONS pack_options)
+  _fatbin_count(${module}/packs number)
+  set(list_file pack${number}.words)
+  _fatbin_write_words(${module} ${list_file} "${packer};${compression}")
+
+  _fatbin_layer_words(${NAME} "all;${LAYER}" FALSE words option_files)
+  _fatbin_keyword_word(${NAME} FATBIN_OPTIONS pack-options pack_options)
+  _fatbin_keyword_word(${NAME} PTXAS_OPTIONS ptxas-options ptxas_options)
+  foreach(front_end IN LISTS FRONT_ENDS)
+    _fatbin_get(${NAME}/${front_end} PACK_WORDS)
+    list(APPEND words ${PACK_WORDS})
+  endforeach()
+  _fatbin_in_work("${WORK}" "${list_file};${inputs};${option_files}" files)
   add_custom_command(
     OUTPUT ${outputs}
     COMMAND
-      "${tool}" step pack "--images=${stem}.images" "--pack-options=${pack_options}"
-      "--source-name=${source_name}" "${compile_options}" "${ptxas_options}" ${extra_pack_words}
-    DEPENDS "${tool}" "${work}/${stem}.images" ${image_files}
-    WORKING_DIRECTORY "${work}"
-    COMMENT "${name}: packing ${output_name}"
+      "${TOOL}" step pack --lines=${list_file} "--source-name=${source_name}" ${pack_options}
+      ${ptxas_options} ${words}
+    DEPENDS "${TOOL}" ${files}
+    WORKING_DIRECTORY "${WORK}"
+    COMMENT "${NAME}: packing ${output_name}"
+    VERBATIM
+  )
+endfunction()
+
+# Packs all images of one source.
+function(_fatbin_pack_source module source output)
+  _fatbin_get(${module} NAME)
+  _fatbin_get(${NAME} LTO REAL VIRTUAL GPUS COMPILED)
+  _fatbin_get(${source} FILE STEM FRONT_END)
+  set(images "")
+  foreach(arch compiled IN ZIP_LISTS GPUS COMPILED)
+    _fatbin_get(${module}/${STEM}@${arch} PORTABLE MACHINE)
+    if(NOT FRONT_END)
+      # LTO IR names no architecture, and serves all from the lowest on.
+      set(images "${arch}=${FILE}")
+      break()
+    elseif(LTO)
+      list(APPEND images "${arch}=${PORTABLE}")
+      continue()
+    endif()
+    if(arch IN_LIST REAL AND PORTABLE MATCHES "\\.ptx$")
+      list(APPEND images "${arch}=${MACHINE}")
+    elseif(arch IN_LIST REAL)
+      list(APPEND images "auto=${MACHINE}")
+    endif()
+    if(arch IN_LIST VIRTUAL)
+      list(APPEND images "${compiled}=${PORTABLE}")
+    endif()
+  endforeach()
+  _fatbin_add_pack_rule(${module} ${source} "${images}" "${output}")
+endfunction()
+
+function(_fatbin_pack_finished_images module)
+  _fatbin_get(${module} NAME OUTPUT)
+  _fatbin_get(${NAME} CALL FILES NO_PTX NO_CUBIN)
+  if(NO_PTX)
+    list(FILTER FILES EXCLUDE REGEX "\\.ptx$")
+  endif()
+  if(NO_CUBIN)
+    list(FILTER FILES EXCLUDE REGEX "\\.cubin$")
+  endif()
+  if(NOT FILES)
+    _fatbin_fail("${CALL}" "NO_CUBIN leaves no image of these sources. Drop it.")
+  endif()
+  list(TRANSFORM FILES PREPEND auto=)
+  _fatbin_add_pack_rule(${module} "" "${FILES}" "${OUTPUT}")
+endfunction()
+
+function(_fatbin_repack module)
+  _fatbin_get(${module} NAME OUTPUT)
+  _fatbin_get(${NAME} TOOL FILES)
+  set(of_images DEBUG LINEINFO NO_PTX NO_CUBIN INCLUDE_FILE PTXAS_OPTIONS FATBIN_OPTIONS)
+  _fatbin_refuse(${NAME} "the fatbin is packed already." ${of_images})
+  _fatbin_compression_words(${NAME} words)
+  list(FILTER words INCLUDE REGEX "^--(compress|usual-mode)=")
+  list(TRANSFORM words REPLACE "^.*=" "--compress-mode=")
+  add_custom_command(
+    OUTPUT "${OUTPUT}"
+    COMMAND "${TOOL}" repack "${FILES}" -o "${OUTPUT}" ${words}
+    DEPENDS "${TOOL}" "${FILES}"
+    COMMENT "${NAME}: repacking ${NAME}.fatbin"
     VERBATIM
   )
 endfunction()

@@ -17,8 +17,10 @@
 #include "inspect/verify.hpp"
 #include "object/archive.hpp"
 #include "object/coff_reader.hpp"
-#include "steps/step.hpp"
+#include "steps/depfile.hpp"
+#include "steps/nvcc_options.hpp"
 #include "support/file.hpp"
+#include "support/words.hpp"
 
 extern "C" void* unpack_any(const char* pack, std::size_t pack_size, int sm, std::size_t* size);
 
@@ -95,6 +97,7 @@ void tileir(Bytes input) {
 
 void options_file(Bytes input) {
   parse_depfile(input);
+  parse_nvcc_options(split_command_line(input));
   const Options options = {{"image3", "image3", "SPEC", "", Option::Count::many},
                            {"define", "D", "NAME", "", Option::Count::many},
                            {"link", "link", "", ""}};

@@ -6,6 +6,7 @@
 #include "support/error.hpp"
 #include "support/file.hpp"
 #include "support/limits.hpp"
+#include "support/words.hpp"
 
 namespace fatbin {
 namespace {
@@ -38,6 +39,18 @@ std::pair<Option, std::optional<std::string>> match(const Options& options, std:
   throw Error("unknown option '{}'; --help lists the options", printable(word));
 }
 
+/// CMake writes these files, and cannot escape a line break in a user's text.
+Strings read_lines(const std::string& path) {
+  Strings lines = split(clean_text(read_file(path).bytes()), "\n");
+  for (const std::string& line : lines) {
+    if (!line.starts_with("--")) {
+      throw Error("a definition, folder or option has a line break before '{}'; remove it",
+                  printable(line));
+    }
+  }
+  return lines;
+}
+
 }  // namespace
 
 Arguments::Arguments(const Options& options, const Strings& words) {
@@ -68,6 +81,8 @@ void Arguments::parse(const Options& options, const Strings& words, int depth) {
       for (const std::string& path : split_quoted_list(value.value_or(""))) {
         include(options, path, depth + 1);
       }
+    } else if (option.name == "lines") {
+      parse(options, read_lines(value.value_or("")), depth);
     } else {
       record(option, value.value_or(""));
     }
@@ -150,62 +165,6 @@ std::string describe_options(const Options& options) {
                   option.short_name, option.value.empty() ? "" : " ", option.value, option.help);
   }
   return text;
-}
-
-Strings split_options_file(std::string_view text) {
-  const std::string clean = clean_text(text);
-  if (clean.find('\0') != std::string::npos) {
-    throw Error("not an options file: it holds NUL bytes");
-  }
-  // Like fatbinary, this drops escaped quotes, and escaped blanks at either end of a word.
-  Strings words;
-  std::string blanks;
-  bool in_word = false;
-  bool quoted = false;
-  bool escaped = false;
-  for (const char c : clean) {
-    if (c == '\\' && !escaped) {
-      escaped = true;
-      continue;
-    }
-    if (is_space(c) && !quoted) {
-      in_word = in_word && escaped;
-      blanks = in_word ? blanks + c : "";
-    } else {
-      if (!std::exchange(in_word, true)) {
-        words.emplace_back();
-      }
-      words.back() += std::exchange(blanks, "");
-      if (c == '"') {
-        quoted = quoted == escaped;
-      } else {
-        words.back() += c;
-      }
-    }
-    escaped = false;
-  }
-  if (quoted || escaped) {
-    throw Error("{}", quoted ? "a double quote is not closed" : "the file ends in a backslash");
-  }
-  return words;
-}
-
-Strings split_quoted_list(std::string_view text) {
-  Strings items(1);
-  bool quoted = false;
-  for (const char c : text) {
-    if (c == '"') {
-      quoted = !quoted;
-    } else if (c == ',' && !quoted) {
-      items.emplace_back();
-    } else {
-      items.back() += c;
-    }
-  }
-  if (quoted) {
-    throw Error("a double quote is not closed in '{}'", printable(text));
-  }
-  return items;
 }
 
 }  // namespace fatbin

@@ -65,9 +65,4 @@ class Arguments {
 
 std::string describe_options(const Options& options);
 
-/// The words of an options file.
-Strings split_options_file(std::string_view text);
-/// Splits at commas outside double quotes, and removes the quotes.
-Strings split_quoted_list(std::string_view text);
-
 }  // namespace fatbin

@@ -27,8 +27,4 @@ Command repack_command();
 Command check_command();
 Command nvrtc_command();
 
-/// The stages that the CMake functions run. They are internal, and change with the package.
-std::vector<Command> step_commands();
-Command pack_step_command();
-
 }  // namespace fatbin

@@ -5,6 +5,7 @@
 
 #include "cli/arguments.hpp"
 #include "support/error.hpp"
+#include "support/words.hpp"
 
 namespace fatbin {
 namespace {

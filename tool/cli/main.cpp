@@ -2,6 +2,7 @@
 #include <new>
 
 #include "cli/command.hpp"
+#include "cli/step_commands.hpp"
 #include "support/error.hpp"
 #include "support/file.hpp"
 #include "support/platform.hpp"

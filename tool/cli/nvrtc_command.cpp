@@ -46,8 +46,8 @@ int compile_source(const Arguments& arguments) {
   NvrtcStep{.library = library,
             .source = source,
             .options = options,
-            .output = {image},
-            .depfile = {rule, ""}}
+            .output = StepOutput(image),
+            .depfile = {rule}}
       .run();
   const Strings headers = needs_headers ? parse_depfile(read_file(rule).bytes()) : Strings();
   require_distinct(headers, {output, depfile});
@@ -55,7 +55,7 @@ int compile_source(const Arguments& arguments) {
   file.write(read_file(image).bytes());
   file.close();
   if (!depfile.empty()) {
-    Depfile{depfile, ""}.write(output, headers, {});
+    Depfile{depfile}.write(output, headers, {});
   }
   file.commit();
   return 0;

@@ -1,11 +1,10 @@
 // NVIDIA's fatbinary command line, of every toolkit from 12.0 on.
+#include "cli/pack_command.hpp"
+
 #include "cli/command.hpp"
-#include "cli/image_spec.hpp"
 #include "container/input.hpp"
 #include "embed/include_file.hpp"
 #include "image/ptx.hpp"
-#include "steps/compile_options.hpp"
-#include "steps/tileiras.hpp"
 #include "support/file.hpp"
 #include "support/platform.hpp"
 
@@ -13,6 +12,76 @@ namespace fatbin {
 namespace {
 
 constexpr auto many = Option::Count::many;
+
+/// Returns the warnings about this image.
+Strings add_image(Packer& packer, const ImageSpec& spec, const Blob& file, const PackRequest& request) {
+  Strings warnings;
+  if (spec.kind == Kind::relocatable_ptx) {
+    require_content(file.bytes());
+    if (packer.add_relocatable_ptx(file) == 0) {
+      warnings.emplace_back("it holds no relocatable PTX; compile it with -dc and a compute_ code");
+    }
+    return warnings;
+  }
+  Image image = read_image(file, spec.kind, spec.arch, warnings);
+  image.identifier = request.identifier;
+  if (spec.kind == Kind::ltoir) {
+    image.options = request.ltoir_options;
+  } else {
+    image.options = spec.kind == Kind::ptx ? request.ptx_options : request.tileir_options;
+  }
+  packer.add(image);
+  // NVIDIA's packer takes any text with a version, so this must not stop a build that works.
+  if (spec.kind == Kind::ptx && !request.strict && ptx_target(image.content.bytes())) {
+    try {
+      verify_ptx(image.content.bytes());
+    } catch (const Error& error) {
+      warnings.emplace_back(error.what());
+    }
+  }
+  return warnings;
+}
+
+Rope pack(const PackRequest& request) {
+  Packer packer(request.options);
+  Strings files;
+  for (const ImageSpec& spec : request.images) {
+    const Blob file = read_file(files.emplace_back(spec.file));
+    for (const std::string& warning :
+         about(spec.file, [&] { return add_image(packer, spec, file, request); })) {
+      // A build labels PTX with the architecture that it stands in for, which may have a suffix.
+      if (!request.strict || spec.kind != Kind::ptx) {
+        warn(formatted("{}: {}", spec.file, warning));
+      }
+    }
+  }
+  for (const std::string& sentence : shadowed_images(packer.entries())) {
+    if (request.strict) {
+      throw Error("{}: {}", join(files, ", "), sentence);
+    }
+    warn(sentence);
+  }
+  return packer.pack();
+}
+
+int run(const Arguments& arguments) {
+  if (arguments.has("version")) {
+    write_standard_output("fatbin " FATBIN_VERSION ", an open replacement for fatbinary\n");
+    return 0;
+  }
+  const PackRequest request = read_pack_request(arguments);
+  pack_and_write(request, arguments);
+  // nvcc's device link of a program without machine code rightly has no images.
+  if (request.images.empty() && !arguments.has("link")) {
+    warn("no images were given, so the fatbin is empty; add them with --image3");
+  }
+  if (!arguments.has("create") && !arguments.has("embedded-fatbin")) {
+    warn("nothing was written; name an output with --create or --embedded-fatbin");
+  }
+  return 0;
+}
+
+}  // namespace
 
 Options fatbinary_options() {
   return {
@@ -47,19 +116,8 @@ Options fatbinary_options() {
   };
 }
 
-struct Request {
-  PackOptions options;
-  std::vector<ImageSpec> images;
-  std::string identifier;
-  std::string ptx_options;
-  std::string ltoir_options;
-  std::string tileir_options;
-  /// In a CMake build, a doubtful fatbin is a failed build.
-  bool strict = false;
-};
-
-Request read_request(const Arguments& arguments) {
-  Request request;
+PackRequest read_pack_request(const Arguments& arguments) {
+  PackRequest request;
   if (const std::string mode = environment("FATBIN_DEFAULT_COMPRESS_MODE"); !mode.empty()) {
     request.options.set("compress-mode", mode);
   }
@@ -85,58 +143,8 @@ Request read_request(const Arguments& arguments) {
   return request;
 }
 
-/// Returns the warnings about this image.
-Strings add_image(Packer& packer, const ImageSpec& spec, const Blob& file, const Request& request) {
-  Strings warnings;
-  if (spec.kind == Kind::relocatable_ptx) {
-    require_content(file.bytes());
-    if (packer.add_relocatable_ptx(file) == 0) {
-      warnings.emplace_back("it holds no relocatable PTX; compile it with -dc and a compute_ code");
-    }
-    return warnings;
-  }
-  Image image = read_image(file, spec.kind, spec.arch, warnings);
-  image.identifier = request.identifier;
-  if (spec.kind == Kind::ltoir) {
-    image.options = request.ltoir_options;
-  } else {
-    image.options = spec.kind == Kind::ptx ? request.ptx_options : request.tileir_options;
-  }
-  packer.add(image);
-  // NVIDIA's packer takes any text with a version, so this must not stop a build that works.
-  if (spec.kind == Kind::ptx && !request.strict && ptx_target(image.content.bytes())) {
-    try {
-      verify_ptx(image.content.bytes());
-    } catch (const Error& error) {
-      warnings.emplace_back(error.what());
-    }
-  }
-  return warnings;
-}
-
-Rope pack(const Request& request) {
-  Packer packer(request.options);
-  Strings files;
-  for (const ImageSpec& spec : request.images) {
-    const Blob file = read_file(files.emplace_back(spec.file));
-    for (const std::string& warning :
-         about(spec.file, [&] { return add_image(packer, spec, file, request); })) {
-      // A build labels PTX with the architecture that it stands in for, which may have a suffix.
-      if (!request.strict || spec.kind != Kind::ptx) {
-        warn(formatted("{}: {}", spec.file, warning));
-      }
-    }
-  }
-  for (const std::string& sentence : shadowed_images(packer.entries())) {
-    if (request.strict) {
-      throw Error("{}: {}", join(files, ", "), sentence);
-    }
-    warn(sentence);
-  }
-  return packer.pack();
-}
-
-int write_outputs(const Rope& fatbin, const Arguments& arguments) {
+void pack_and_write(const PackRequest& request, const Arguments& arguments) {
+  const Rope fatbin = pack(request);
   OutputSet outputs;
   if (arguments.has("create")) {
     outputs.add(arguments.required("create")).write(fatbin);
@@ -149,54 +157,7 @@ int write_outputs(const Rope& fatbin, const Arguments& arguments) {
                        [&](Bytes text) { file.write(text); });
   }
   outputs.commit();
-  return 0;
 }
-
-int run(const Arguments& arguments) {
-  if (arguments.has("version")) {
-    write_standard_output("fatbin " FATBIN_VERSION ", an open replacement for fatbinary\n");
-    return 0;
-  }
-  const Request request = read_request(arguments);
-  const Rope fatbin = pack(request);
-  // nvcc's device link of a program without machine code rightly has no images.
-  if (request.images.empty() && !arguments.has("link")) {
-    warn("no images were given, so the fatbin is empty; add them with --image3");
-  }
-  if (!arguments.has("create") && !arguments.has("embedded-fatbin")) {
-    warn("nothing was written; name an output with --create or --embedded-fatbin");
-  }
-  return write_outputs(fatbin, arguments);
-}
-
-int run_step(const Arguments& step) {
-  const CompileOptions compiled(step.cmake_list("compile-options"));
-  Strings words = {"--options-file", step.required("images")};
-  extend(words, step.cmake_list("pack-options"));
-  const Arguments arguments(fatbinary_options(), words);
-  if (!arguments.operands().empty()) {
-    throw Error("stray word '{}' in FATBIN_OPTIONS", arguments.operands().front());
-  }
-  Request request = read_request(arguments);
-  request.strict = true;
-  Strings for_jit = step.cmake_list("ptxas-options");
-  extend(for_jit, compiled.for_jit());
-  extend(for_jit, arguments.values("cmdline"));
-  request.ptx_options = join(for_jit, " ");
-  request.ltoir_options = compiled.for_lto();
-  Strings for_tile_jit = tile_options_for_jit(step.cmake_list("tileiras-options"));
-  extend(for_tile_jit, arguments.values("tileir-cmdline"));
-  request.tileir_options = join(for_tile_jit, " ");
-  if (compiled.debug()) {
-    request.options.set("g", std::nullopt);
-  }
-  if ((compiled.debug() || compiled.line_info()) && request.identifier.empty()) {
-    request.identifier = step.required("source-name");
-  }
-  return write_outputs(pack(request), arguments);
-}
-
-}  // namespace
 
 Command pack_command() {
   return {"",
@@ -205,20 +166,6 @@ Command pack_command() {
           Command::Operands::none,
           fatbinary_options(),
           run};
-}
-
-Command pack_step_command() {
-  return {"step pack",
-          "[options]",
-          "Pack, with what the compile options imply for the JIT and the linker.",
-          Command::Operands::none,
-          {{"images", "", "FILE", "An options file that names the images and the outputs."},
-           {"pack-options", "", "LIST", "Further options of the fatbinary command line."},
-           {"compile-options", "", "LIST", "The options of the front end."},
-           {"ptxas-options", "", "LIST", "Store them for the JIT."},
-           {"tileiras-options", "", "LIST", "Store those that change the code for the JIT.", many},
-           {"source-name", "", "TEXT", "The identifier of images with line records."}},
-          run_step};
 }
 
 }  // namespace fatbin

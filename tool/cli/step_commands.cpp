@@ -1,6 +1,8 @@
-#include <algorithm>
+#include "cli/step_commands.hpp"
 
-#include "cli/command.hpp"
+#include <algorithm>
+#include <set>
+
 #include "steps/gpu_test.hpp"
 #include "steps/llvm.hpp"
 #include "steps/nvcc.hpp"
@@ -8,63 +10,87 @@
 #include "steps/nvrtc.hpp"
 #include "steps/ptxas.hpp"
 #include "steps/tileiras.hpp"
+#include "support/platform.hpp"
 
 namespace fatbin {
 namespace {
 
 constexpr auto many = Option::Count::many;
 
-StepOutput output_of(const Arguments& arguments) {
-  return {arguments.required("output"), arguments.has("keep-unchanged")};
+/// A change in an options file must reach the later stages, which know only their direct inputs.
+StepOutput output_of(const Arguments& arguments, bool read_options_files = false) {
+  return StepOutput(arguments.required("output"),
+                    arguments.has("keep-unchanged") && !read_options_files);
 }
 
 Arch arch_of(const Arguments& arguments) { return Arch::parse_any(arguments.required("arch")); }
 
-CompileOptions options_of(const Arguments& arguments) {
-  return CompileOptions(arguments.cmake_list("compile-options"));
+std::set<std::string> set_of(const Arguments& arguments, std::string_view option) {
+  const Strings items = arguments.cmake_list(option);
+  return {items.begin(), items.end()};
 }
 
-/// CMake evaluated the list for no language, so it has the items that are for all but CUDA.
+/// CMake evaluated the list for another language, so it has the items that are for all but CUDA.
 Strings for_cuda(const Arguments& arguments, std::string_view option) {
-  const Strings with = arguments.cmake_list("with-cuda");
-  const Strings without = arguments.cmake_list("without-cuda");
-  Strings items = arguments.cmake_list(option);
-  std::erase_if(items, [&](const std::string& item) {
-    return std::ranges::count(without, item) != 0 && std::ranges::count(with, item) == 0;
-  });
+  std::set<std::string> unwanted = set_of(arguments, "without-cuda");
+  for (const std::string& item : arguments.cmake_list("with-cuda")) {
+    unwanted.erase(item);
+  }
+  Strings items;
+  for (const std::string& item : arguments.cmake_list(option)) {
+    if (unwanted.insert(item).second) {
+      items.push_back(item);
+    }
+  }
   return items;
 }
 
+FrontEndJob job_of(const Arguments& arguments, const CompileOptions& options) {
+  const std::string output = arguments.required("output");
+  FrontEndJob job{.program = arguments.required("program"),
+                  .source = arguments.operands().front(),
+                  .arch = arch_of(arguments),
+                  .definitions = for_cuda(arguments, "definitions"),
+                  .include_folders = {},
+                  .system_folders = {},
+                  .unsigned_types = arguments.cmake_list("unsigned"),
+                  .options = options,
+                  .output = output_of(arguments, !options.files().empty()),
+                  .depfile = {output + ".d", "fatbin_arch_list.h", output + ".headers",
+                              arguments.value("known-headers").value_or("")}};
+  const std::set<std::string> system = set_of(arguments, "system-includes");
+  // As a system folder, one of the compiler's own would change their order.
+  const std::set<std::string> implicit = set_of(arguments, "implicit-includes");
+  for (const std::string& folder : for_cuda(arguments, "includes")) {
+    const bool is_system = system.contains(folder) && !implicit.contains(folder);
+    (is_system ? job.system_folders : job.include_folders).push_back(folder);
+  }
+  return job;
+}
+
 int run_nvcc(const Arguments& arguments) {
-  using Result = NvccStep::Result;
-  const Result ltoir = arguments.has("no-ltoir-phase") ? Result::ltoir_from_fatbin : Result::ltoir;
+  const std::string label = arguments.required("label");
+  CompileOptions::Settings settings = take_compile_settings(arguments);
+  if (arguments.has("has-random-seed")) {
+    // Without it, a file with no external definition gets other names in every image.
+    settings.before = "--frandom-seed=" + label + " " + settings.before;
+  }
   NvccStep{.launcher = arguments.cmake_list("launcher"),
-           .program = arguments.required("program"),
-           .source = arguments.operands().front(),
-           .arch = arch_of(arguments),
-           .result = arguments.has("lto") ? ltoir : Result::ptx,
-           .definitions = for_cuda(arguments, "definitions"),
-           .include_folders = for_cuda(arguments, "includes"),
-           .options = options_of(arguments),
-           .output = output_of(arguments),
-           .depfile = {arguments.required("depfile"), arguments.required("arch-list")}}
-      .run();
+           .label = label,
+           .has_ltoir_phase = !arguments.has("no-ltoir-phase")}
+      .run(job_of(arguments, CompileOptions(settings)));
   return 0;
 }
 
 int run_nvrtc(const Arguments& arguments) {
-  NvrtcOptions::Settings settings{.architecture = "compute_" + arch_of(arguments).name(),
-                                  .lto = arguments.has("lto"),
-                                  .definitions = for_cuda(arguments, "definitions"),
-                                  .include_folders = for_cuda(arguments, "includes"),
-                                  .further = options_of(arguments).for_nvrtc()};
-  NvrtcStep{.library = arguments.required("program"),
-            .source = arguments.operands().front(),
-            .options = NvrtcOptions(std::move(settings)),
-            .output = output_of(arguments),
-            .depfile = {arguments.required("depfile"), arguments.required("arch-list")}}
-      .run();
+  CompileOptions::Settings settings = take_compile_settings(arguments);
+  settings.before = settings.after = "";  // They are nvcc's.
+  NvrtcStep::of(job_of(arguments, CompileOptions(settings))).run();
   return 0;
+}
+
+CompileOptions options_of(const Arguments& arguments) {
+  return CompileOptions(take_compile_settings(arguments));
 }
 
 int run_llvm_link(const Arguments& arguments) {
@@ -75,7 +101,7 @@ int run_llvm_link(const Arguments& arguments) {
 }
 
 int run_llvm(const Arguments& arguments) {
-  Strings options = options_of(arguments).for_llc();
+  Strings options = arguments.has("compile-options") ? llc_options(options_of(arguments)) : Strings();
   extend(options, arguments.cmake_list("options"));
   run_llvm_tool({arguments.required("program"), options}, arguments.operands().front(),
                 output_of(arguments));
@@ -101,30 +127,38 @@ int run_ptx(const Arguments& arguments) {
 }
 
 int run_ptxas(const Arguments& arguments) {
-  Strings options = arguments.cmake_list("ptxas-options");
-  extend(options, options_of(arguments).for_ptxas());
-  assemble_ptx(arguments.required("program"), arguments.operands().front(), arch_of(arguments),
-               options, output_of(arguments));
+  const CompileOptions options = options_of(arguments);
+  PtxasStep{.program = arguments.required("program"),
+            .nvcc = arguments.value("nvcc").value_or(""),
+            .ptx = arguments.operands().front(),
+            .arch = arch_of(arguments),
+            .options = options,
+            .ptxas_options = arguments.cmake_list("ptxas-options"),
+            .output = output_of(arguments, !options.files().empty())}
+      .run();
   return 0;
 }
 
 int run_nvlink(const Arguments& arguments) {
+  const CompileOptions options = options_of(arguments);
   NvlinkStep{.program = arguments.required("program"),
-             .inputs = arguments.operands(),
+             .nvcc = arguments.required("nvcc"),
+             .inputs = arguments.values("input"),
+             .archives = arguments.cmake_list("archives"),
              .arch = arch_of(arguments),
              .nvvm = arguments.value("nvvm"),
              .device_runtime = arguments.value("device-runtime"),
              .relocatable = arguments.has("relocatable"),
-             .options = options_of(arguments),
+             .options = options,
              .ptxas_options = arguments.cmake_list("ptxas-options"),
              .nvlink_options = arguments.cmake_list("options"),
-             .output = output_of(arguments)}
+             .output = output_of(arguments, !options.files().empty())}
       .run();
   return 0;
 }
 
 int run_concatenate(const Arguments& arguments) {
-  concatenate_fatbins(arguments.operands(), arguments.required("output"));
+  concatenate_fatbins(arguments.values("input"), arguments.required("output"));
   return 0;
 }
 
@@ -134,27 +168,54 @@ Command step(std::string_view name, std::string_view summary, int (*run)(const A
   options.push_back({"arch", "", "ARCH", "The architecture."});
   options.push_back({"program", "", "FILE", "The program that does the work."});
   options.push_back({"keep-unchanged", "", "", "Leave an equal result untouched."});
-  options.push_back({"compile-options", "", "LIST", "The options of the front end.", many});
-  return {name, "INPUT [options]", summary, operands, options, run};
+  return {name, "[INPUT] [options]", summary, operands, with_compile_settings(options), run};
 }
 
 }  // namespace
+
+Options with_compile_settings(Options options) {
+  options.insert(options.end(),
+                 {{"lines", "", "FILE", "Read further options, one to a line.", many},
+                  {"nvcc", "", "FILE", "The nvcc that says which stage gets which option."},
+                  {"toolkit", "", "FOLDER", "Its toolkit, so that a change builds all again."},
+                  {"host-options", "", "LIST", "The options that choose nvcc's host compiler."},
+                  {"unsigned", "", "LIST", "The plain types that are unsigned on the target."},
+                  {"compile-options", "", "LIST", "The user's options for nvcc.", many},
+                  {"relocatable-code", "", "", "A device link follows."},
+                  {"lto", "", "", "That link optimises."}});
+  return options;
+}
+
+CompileOptions::Settings take_compile_settings(const Arguments& arguments) {
+  CompileOptions::Settings settings{.items = arguments.cmake_list("host-options"),
+                                    .before = environment("NVCC_PREPEND_FLAGS"),
+                                    .after = environment("NVCC_APPEND_FLAGS"),
+                                    .linked = arguments.has("relocatable-code"),
+                                    .lto = arguments.has("lto")};
+  extend(settings.items, arguments.cmake_list("compile-options"));
+  set_environment("NVCC_PREPEND_FLAGS", "");
+  set_environment("NVCC_APPEND_FLAGS", "");
+  return settings;
+}
 
 std::vector<Command> step_commands() {
   using enum Command::Operands;
   const Option options = {"options", "", "LIST", "Options for the program.", many};
   const Option ptxas_options = {"ptxas-options", "", "LIST", "Options for ptxas."};
+  const Option input = {"input", "", "FILE", "Device code.", many};
   const Options front_end = {
-      {"lto", "", "", "Make LTO IR."},
-      {"definitions", "", "LIST", "Macros."},
-      {"includes", "", "LIST", "Folders with headers."},
-      {"with-cuda", "", "LIST", "The items of both that depend on the language."},
-      {"without-cuda", "", "LIST", "The same, evaluated for no language."},
-      {"depfile", "", "FILE", "Write the headers that were read."},
-      {"arch-list", "", "FILE", "The header with __CUDA_ARCH_LIST__."}};
+      {"definitions", "", "LIST", "Macros.", many},
+      {"includes", "", "LIST", "Folders with headers.", many},
+      {"system-includes", "", "LIST", "Those of them that are system folders."},
+      {"implicit-includes", "", "LIST", "The host compiler's own folders."},
+      {"with-cuda", "", "LIST", "The macros and folders that depend on the language."},
+      {"without-cuda", "", "LIST", "The same, evaluated for another language."},
+      {"known-headers", "", "FILE", "Remove this when a header is no longer read."}};
   Options nvcc = front_end;
-  nvcc.push_back({"launcher", "", "LIST", "Run nvcc through this."});
-  nvcc.push_back({"no-ltoir-phase", "", "", "This nvcc lacks -ltoir."});
+  nvcc.insert(nvcc.end(), {{"launcher", "", "LIST", "Run nvcc through this."},
+                           {"label", "", "TEXT", "A name for this source of this fatbin."},
+                           {"has-random-seed", "", "", "This nvcc has --frandom-seed."},
+                           {"no-ltoir-phase", "", "", "This nvcc lacks -ltoir."}});
 
   return {
       pack_step_command(),
@@ -162,7 +223,8 @@ std::vector<Command> step_commands() {
       step("step nvrtc", "Compile CUDA C++ with NVRTC.", run_nvrtc, front_end),
       step("step llvm-link", "Link LLVM IR with libdevice.", run_llvm_link,
            {options, {"libdevice", "", "FILE", "The library."}}),
-      step("step llvm", "Run opt, or with the compile options llc.", run_llvm, {options}),
+      step("step opt", "Optimise LLVM IR.", run_llvm, {options}),
+      step("step llc", "Compile LLVM IR.", run_llvm, {options}),
       step("step tileiras", "Assemble Tile IR.", run_tileiras,
            {{"tileiras-options", "", "LIST", "Options for tileiras.", many},
             {"known-options", "", "NAME,...", "The options that this tileiras has."},
@@ -173,11 +235,13 @@ std::vector<Command> step_commands() {
       step("step nvlink", "Link relocatable device code.", run_nvlink,
            {options,
             ptxas_options,
+            input,
+            {"archives", "", "LIST", "Host files, for their relocatable device code.", many},
             {"nvvm", "", "FOLDER", "Optimise at link time, with the libnvvm below this folder."},
             {"device-runtime", "", "FILE", "Link this cudadevrt."},
             {"relocatable", "", "", "Leave the result relocatable."}},
-           several),
-      step("step concatenate", "Join fatbins into one file.", run_concatenate, {}, several),
+           none),
+      step("step concatenate", "Join fatbins into one file.", run_concatenate, {input}, none),
       {"step gpu-resources",
        "FILE",
        "Write CTest's list of this machine's GPUs.",

@@ -1,49 +1,66 @@
 #pragma once
 
-#include <map>
+#include <optional>
 #include <string>
+#include <vector>
 
+#include "steps/nvcc_options.hpp"
 #include "support/text.hpp"
 
 namespace fatbin {
 
-/// Options in nvcc's spelling, and what nvcc would derive from them for its later stages. This is
-/// done here, not in CMake, because generator expressions hide the options until the build.
+/// All options of one source, in nvcc's spelling. They are gathered here, not in CMake, because
+/// generator expressions, options files and the environment hide them until the build.
 class CompileOptions {
  public:
+  struct Settings {
+    /// The items of a CMake list.
+    Strings items = {};
+    /// NVCC_PREPEND_FLAGS and NVCC_APPEND_FLAGS.
+    std::string before = {};
+    std::string after = {};
+    /// Does a device link follow, and does it optimise?
+    bool linked = false;
+    bool lto = false;
+  };
+
   struct Precision {
     bool flushes_to_zero;
     bool exact_division;
     bool exact_roots;
+    bool fuses;
   };
 
-  explicit CompileOptions(const Strings& words);
+  /// Throws for an option that would change the kind or the place of the result.
+  explicit CompileOptions(const Settings& settings);
 
-  /// Without those that only ptxas acts on.
-  [[nodiscard]] const Strings& for_nvcc() const { return nvcc_; }
-  /// Also without those for the host's tools, which libraries pass on to any user.
-  [[nodiscard]] const Strings& for_nvrtc() const { return nvrtc_; }
-  [[nodiscard]] Strings for_ptxas() const;
-  /// The part of for_ptxas() that changes the code, and so must reach the driver's JIT.
-  [[nodiscard]] Strings for_jit() const;
-  [[nodiscard]] Strings for_llc() const;
-  /// What `--cicc-cmdline` stores with LTO IR.
-  [[nodiscard]] std::string for_lto() const;
+  /// Without those that choose GPUs or the kind of code, which the accessors below describe.
+  [[nodiscard]] const std::vector<NvccOption>& all() const { return options_; }
+  [[nodiscard]] std::optional<std::string> last(std::string_view name) const;
+  [[nodiscard]] bool has(std::string_view name) const { return last(name).has_value(); }
+  [[nodiscard]] const Strings& files() const { return files_; }
+  /// The choices of GPUs in the environment and in options files, which CMake could not see.
+  [[nodiscard]] const Strings& overruled() const { return overruled_; }
 
+  [[nodiscard]] bool lto() const { return lto_; }
+  [[nodiscard]] bool relocatable() const { return linked_ || asks_for_relocatable_; }
+  /// The options make code that needs a link, and the build has none.
+  [[nodiscard]] bool needs_own_link() const { return asks_for_relocatable_ && !linked_; }
   [[nodiscard]] Precision precision() const;
-  [[nodiscard]] bool debug() const { return has("-G") && value("-dopt") != "on"; }
+  [[nodiscard]] bool debug() const { return has("-G") && last("-dopt") != "on"; }
   [[nodiscard]] bool line_info() const { return has("-lineinfo") || (has("-G") && !debug()); }
 
  private:
-  [[nodiscard]] bool fast_math() const { return has("-use_fast_math"); }
-  [[nodiscard]] bool has(const std::string& name) const { return values_.contains(name); }
-  [[nodiscard]] std::string value(const std::string& name) const;
+  void add(const Strings& words, bool seen_by_cmake, int depth);
+  void add_file(const std::string& path, int depth);
+  void keep(NvccOption option);
 
-  Strings nvcc_;
-  Strings nvrtc_;
-  Strings ptxas_;
-  /// By short name.
-  std::map<std::string, std::string> values_;
+  std::vector<NvccOption> options_;
+  Strings files_;
+  Strings overruled_;
+  bool linked_;
+  bool lto_;
+  bool asks_for_relocatable_ = false;
 };
 
 }  // namespace fatbin

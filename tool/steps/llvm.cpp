@@ -88,6 +88,24 @@ void link_libdevice(const LlvmTool& llvm_link, const std::string& source,
   });
 }
 
+Strings llc_options(const CompileOptions& options) {
+  const CompileOptions::Precision wanted = options.precision();
+  Strings words;
+  if (wanted.flushes_to_zero) {
+    words.emplace_back("-denormal-fp-math-f32=preserve-sign");
+  }
+  if (!wanted.exact_division) {
+    words.push_back(formatted("-nvptx-prec-divf32={}", options.has("-use_fast_math") ? 0 : 1));
+  }
+  if (!wanted.exact_roots) {
+    words.emplace_back("-nvptx-prec-sqrtf32=0");
+  }
+  if (!wanted.fuses) {
+    words.emplace_back("-nvptx-fma-level=0");
+  }
+  return words;
+}
+
 void run_llvm_tool(const LlvmTool& tool, const std::string& input, const StepOutput& output) {
   const TemporaryPath result = output.scratch();
   Strings command = {tool.program};

@@ -46,38 +46,91 @@ bool uses_ccache(const Strings& launcher) {
       launcher, [](const std::string& word) { return to_path(word).stem() == "ccache"; });
 }
 
-Strings phase_options(NvccStep::Result result, const std::string& arch) {
-  switch (result) {
-    case NvccStep::Result::ptx:
-      return {"-ptx", "-arch=compute_" + arch};
-    case NvccStep::Result::ltoir:
-      return {"-ltoir", "-dlto", "-arch=sm_" + arch};
-    default:
-      return {"-fatbin", formatted("-gencode=arch=compute_{0},code=lto_{0}", arch),
-              "-Xfatbin=-compress=false"};
+Strings phase_options(const FrontEndJob& job, bool has_ltoir_phase) {
+  const std::string arch = job.arch.name();
+  if (!job.options.lto()) {
+    return {"-ptx", "-arch=compute_" + arch};
   }
+  if (has_ltoir_phase) {
+    return {"-ltoir", "-dlto", "-arch=sm_" + arch};
+  }
+  return {"-fatbin", formatted("-gencode=arch=compute_{0},code=lto_{0}", arch),
+          "-Xfatbin=-compress=false"};
+}
+
+Strings preprocessor_options(const FrontEndJob& job) {
+  Strings words = {"-include", job.depfile.arch_list};
+  for (const std::string& definition : job.definitions) {
+    words.push_back("-D" + protect_definition(definition));
+  }
+  for (const auto& [option, folders] :
+       {std::pair("-I", job.include_folders), {"-isystem=", job.system_folders}}) {
+    for (const std::string& folder : folders) {
+      refuse_any_of(folder, {"`", "\"", "\n"});
+      words.push_back(option + (contains(folder, ",") ? '"' + folder + '"' : folder));
+    }
+  }
+  for (const std::string& type : job.unsigned_types) {
+    extend(words, type == "char" ? Strings{"-Xcicc=--unsigned_chars", "-Xcompiler=-funsigned-char"}
+                                 : Strings{"-Xcicc=--unsigned_wchar_t"});
+  }
+  return words;
+}
+
+Strings users_options(const FrontEndJob& job, const std::string& label) {
+  const CompileOptions& options = job.options;
+  Strings words;
+  for (const NvccOption& option : options.all()) {
+    // `nvcc -ptx` runs a ptxas only to check, which would say everything twice.
+    if (option.name != "-Xptxas" && option.name != "-keep-dir") {
+      for (const std::string& word : option.words) {
+        words.push_back(refuse_any_of(word, {"`", "$(", "\n"}));
+      }
+    }
+  }
+  if (options.has("-maxrregcount")) {
+    words.emplace_back("-Xptxas=-w");  // The checking ptxas warns about any register limit.
+  }
+  if (options.relocatable()) {
+    words.emplace_back("-rdc=true");
+  }
+  if (options.has("-keep") || options.has("-save-temps")) {
+    // The passes of a source run at once, and would overwrite each other's files.
+    const std::string folder =
+        formatted("{}/{}.{}", options.last("-keep-dir").value_or("kept"), label, job.arch.name());
+    make_folder(folder);
+    words.push_back("--keep-dir=" + refuse_any_of(folder, {"`", "$", "\""}));
+  }
+  return words;
+}
+
+std::string_view advice_for(const Transcript& run) {
+  // Linux's limit for one argument, which is how nvcc hands a command to the shell.
+  constexpr std::size_t longest_argument = 128 << 10;
+  if (contains(run.text, "unsupported GNU version") ||
+      contains(run.text, "unsupported clang version")) {
+    return "the host compiler is too new for this nvcc; name an older one with "
+           "CMAKE_CUDA_HOST_COMPILER, or use COMPILER nvrtc, which needs none";
+  }
+  if (contains(run.text, "Argument list too long") ||
+      join(run.command, "\" \"").size() > longest_argument) {
+    return "the definitions and include folders are too many for nvcc's command lines; "
+           "move the definitions to a header";
+  }
+  return "";
 }
 
 }  // namespace
 
-void NvccStep::run() const {
-  const TemporaryPath compiled = output.scratch();
-  const TemporaryPath dependencies = output.scratch(".new.d");
+void NvccStep::run(const FrontEndJob& job) const {
+  const TemporaryPath compiled = job.output.scratch();
+  const TemporaryPath dependencies = job.output.scratch(".new.d");
 
   Strings command = launcher;
-  command.push_back(program);
-  extend(command, phase_options(result, arch.name()));
-  extend(command, {"-include", depfile.arch_list});
-  for (const std::string& definition : definitions) {
-    command.push_back("-D" + protect_definition(definition));
-  }
-  for (const std::string& folder : include_folders) {
-    refuse_any_of(folder, {"`", "\"", "\n"});
-    command.push_back(contains(folder, ",") ? "-I\"" + folder + '"' : "-I" + folder);
-  }
-  for (const std::string& option : options.for_nvcc()) {
-    command.push_back(refuse_any_of(option, {"`", "$(", "\n"}));
-  }
+  extend(command, {job.program, "-forward-unknown-to-host-compiler"});
+  extend(command, phase_options(job, has_ltoir_phase));
+  extend(command, preprocessor_options(job));
+  extend(command, users_options(job, label));
   if (launcher.empty() && !on_windows) {
     // nvcc's own -MD costs a second pass of the preprocessor.
     command.push_back("-Xcompiler=-MD,-MF," + dependencies.path());
@@ -89,13 +142,16 @@ void NvccStep::run() const {
     // linker option, -S is seen by ccache and ignored by nvcc.
     extend(command, {"--linker-options", "-S"});
   }
-  extend(command, {"-x", "cu", refuse_any_of(source, {"`", "$", "\""}), "-o", compiled.path()});
-  run_program(command);
+  extend(command, {"-x", "cu", refuse_any_of(job.source, {"`", "$", "\""}), "-o", compiled.path()});
+  const Transcript transcript = Transcript::of(command);
+  transcript.pass_on(advice_for(transcript));
 
-  depfile.write(output.path, parse_depfile(read_file(dependencies.path()).bytes()), command);
-  output.commit(result == Result::ltoir_from_fatbin
-                    ? read_any_file(compiled.path()).at(0).entries.at(0).image()
-                    : read_file(compiled.path()));
+  Strings inputs = parse_depfile(read_file(dependencies.path()).bytes());
+  extend(inputs, job.options.files());
+  job.depfile.write(job.output.path(), inputs, command);
+  job.output.commit(job.options.lto() && !has_ltoir_phase
+                        ? read_any_file(compiled.path()).at(0).entries.at(0).image()
+                        : read_file(compiled.path()));
 }
 
 }  // namespace fatbin

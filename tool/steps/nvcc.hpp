@@ -1,26 +1,16 @@
 #pragma once
 
-#include "image/arch.hpp"
-#include "steps/compile_options.hpp"
-#include "steps/step.hpp"
+#include "steps/front_end.hpp"
 
 namespace fatbin {
 
 struct NvccStep {
-  enum class Result : std::uint8_t { ptx, ltoir, ltoir_from_fatbin };
-
   Strings launcher;
-  std::string program;
-  std::string source;
-  Arch arch;
-  Result result;
-  Strings definitions;
-  Strings include_folders;
-  CompileOptions options;
-  StepOutput output;
-  Depfile depfile;
+  /// Distinct for each source of each fatbin.
+  std::string label;
+  bool has_ltoir_phase;
 
-  void run() const;
+  void run(const FrontEndJob& job) const;
 };
 
 }  // namespace fatbin

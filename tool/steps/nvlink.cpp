@@ -5,17 +5,18 @@
 #include "container/input.hpp"
 #include "container/selection.hpp"
 #include "embed/embedding.hpp"
+#include "steps/later_stages.hpp"
 #include "support/platform.hpp"
 
 namespace fatbin {
 namespace {
 
-std::vector<Container> read_input(const Blob& file, const NvlinkStep& step) {
+std::vector<Container> read_input(const Blob& file, Arch arch, const std::string& lto_options) {
   if (!is_ltoir(file.bytes())) {
     return read_any(file);
   }
   // LTO IR gets the options that nvcc would have stored beside it.
-  const Image image{Kind::ltoir, step.arch, file, "", step.options.for_lto()};
+  const Image image{Kind::ltoir, arch, file, "", lto_options};
   return {Container{.entries = {make_entry(image, PackOptions())}, .stored = file}};
 }
 
@@ -49,24 +50,32 @@ struct PickedImage {
   Entry entry;
 };
 
-std::vector<PickedImage> pick_images(const NvlinkStep& step) {
+std::vector<PickedImage> pick_images(const NvlinkStep& step, const std::string& lto_options) {
   std::vector<PickedImage> picked;
-  for (const std::string& input : step.inputs) {
+  const auto pick_from = [&](const std::string& input, bool is_archive) {
     std::string stem = from_path(to_path(input).stem());
     std::ranges::replace_if(stem, [](char c) { return !is_word_character(c); }, '_');
     const Blob file = read_file(input);
     about(input, [&] {
-      const std::vector<Container> containers = read_input(file, step);
-      if (containers.empty()) {
+      const std::vector<Container> containers = read_input(file, step.arch, lto_options);
+      if (containers.empty() && !is_archive) {
         throw Error("it holds no device code");
       }
       for (const Container& container : containers) {
-        const Entry& entry = pick_image(container, step);
-        // Uncompressed, so that any nvlink reads it.
-        picked.push_back({formatted("input{}_{}", picked.size(), stem),
-                          entry.is_opaque() ? entry : entry.recompressed({})});
+        if (container.in_relocatable_section || !is_archive) {
+          const Entry& entry = pick_image(container, step);
+          // Uncompressed, so that any nvlink reads it.
+          picked.push_back({formatted("input{}_{}", picked.size(), stem),
+                            entry.is_opaque() ? entry : entry.recompressed({})});
+        }
       }
     });
+  };
+  for (const std::string& input : step.inputs) {
+    pick_from(input, false);
+  }
+  for (const std::string& archive : step.archives) {
+    pick_from(archive, true);
   }
   return picked;
 }
@@ -83,14 +92,62 @@ std::string stage(const PickedImage& image, const std::string& folder, bool as_o
   return path;
 }
 
-bool flushes_to_zero(const PickedImage& image) {
-  return contains(image.entry.options().value_or(""), "-ftz=1");
+/// nvlink does not take these from the stored options. They affect all code, so all must ask for
+/// the less exact result, and any may forbid it.
+Strings arithmetic_options(const std::vector<PickedImage>& images) {
+  const auto count = [&](std::string_view option) {
+    return std::ranges::count_if(images, [&](const PickedImage& image) {
+      return contains(image.entry.options().value_or(""), option);
+    });
+  };
+  Strings words;
+  if (count("-ftz=1") == std::ssize(images)) {
+    words.emplace_back("-ftz=1");
+  }
+  if (count("-fmad=0") != 0) {
+    words.emplace_back("-fma=0");
+  }
+  return words;
+}
+
+/// nvcc gives nvlink only some of ptxas's options, so they are replaced by all.
+Strings lto_options(const NvlinkStep& step, Strings words, Strings for_ptxas) {
+  if (const auto given = std::ranges::find(words, "-Xptxas"); words.end() - given >= 2) {
+    words.erase(given, given + 2);
+  }
+  std::erase(for_ptxas, "--compile-only");
+  for_ptxas.insert(for_ptxas.begin(), step.ptxas_options.begin(), step.ptxas_options.end());
+  extend(words, {"-dlto", "-nvvmpath=" + step.nvvm.value_or("")});
+  if (!for_ptxas.empty()) {
+    words.push_back("-Xptxas=" + join(for_ptxas, " "));
+  }
+  if (step.output.path().ends_with(".ptx")) {
+    words.emplace_back("--emit-ptx");
+  }
+  return words;
+}
+
+/// Runs nvlink, and fails if it warns about a file in `folder`, which it has then left out.
+void link_all(Strings command, const std::string& folder) {
+  const bool quiet = std::erase(command, "-w") + std::erase(command, "--disable-warnings") != 0;
+  std::erase(command, "--suppress-arch-warning");
+  std::erase(command, "-suppress-arch-warning");
+  const Transcript run = Transcript::of(command);
+  for (const std::string& line : split(run.text, "\r\n")) {
+    if (run.status == 0 && line.starts_with("nvlink warning") && contains(line, folder + "/")) {
+      throw Error("nvlink would leave code out: {}", line);
+    }
+  }
+  if (!quiet || run.status != 0) {
+    run.pass_on();
+  }
 }
 
 }  // namespace
 
 void NvlinkStep::run() const {
-  const std::vector<PickedImage> images = pick_images(*this);
+  const LaterStages stages = nvvm ? ask_for_later_stages(nvcc, options, arch) : LaterStages();
+  const std::vector<PickedImage> images = pick_images(*this, stages.lto);
   const TemporaryPath folder = output.scratch(".in");
   make_folder(folder.path());
   Rope paths;
@@ -100,36 +157,25 @@ void NvlinkStep::run() const {
   const std::string list = folder.path() + "/inputs";
   write_file(list, paths);
 
-  const TemporaryPath linked = output.scratch();
+  const TemporaryPath linked = output.scratch(".linked");
   Strings command = {program, "-m64",       "-arch=sm_" + arch.name(), "-optf", list,
                      "-o",    linked.path()};
   if (relocatable) {
     command.emplace_back("-r");
   }
-  if (options.debug()) {
-    command.emplace_back("-g");
-  }
   if (device_runtime) {
     // By path, since nvlink ignores a -l library that it does not find.
     command.push_back(*device_runtime);
+  } else if (options.needs_own_link()) {
+    command.emplace_back("-lcudadevrt");
   }
-  if (nvvm) {
-    extend(command, {"-dlto", "-nvvmpath=" + *nvvm});
-    // nvlink does not take this from the stored options. It affects all code, so all must ask.
-    if (std::ranges::all_of(images, flushes_to_zero)) {
-      command.emplace_back("-Xnvvm=-ftz=1");
-    }
-    Strings for_ptxas = ptxas_options;
-    extend(for_ptxas, options.for_ptxas());
-    if (!for_ptxas.empty()) {
-      command.push_back("-Xptxas=" + join(for_ptxas, " "));
-    }
-    if (output.path.ends_with(".ptx")) {
-      command.emplace_back("--emit-ptx");
-    }
+  const Strings from_nvcc = ask_for_nvlink_options(nvcc, options, arch);
+  extend(command, nvvm ? lto_options(*this, from_nvcc, stages.jit) : from_nvcc);
+  if (const Strings words = arithmetic_options(images); nvvm && !words.empty()) {
+    command.push_back("-Xnvvm=" + join(words, " "));
   }
   extend(command, nvlink_options);
-  run_program(command);
+  link_all(command, folder.path());
   output.commit(read_file(linked.path()));
 }
 

@@ -12,15 +12,18 @@ namespace fatbin {
 /// image itself, refuses an input that has none, and hands over only the images that it picked.
 struct NvlinkStep {
   std::string program;
+  std::string nvcc;
   Strings inputs;
+  /// Host libraries and objects, of which only the code from `nvcc -dc` counts.
+  Strings archives = {};
   Arch arch;
   /// The folder with lib64/libnvvm.so, for link-time optimisation.
-  std::optional<std::string> nvvm;
-  std::optional<std::string> device_runtime;
-  bool relocatable;
+  std::optional<std::string> nvvm = {};
+  std::optional<std::string> device_runtime = {};
+  bool relocatable = false;
   CompileOptions options;
-  Strings ptxas_options;
-  Strings nvlink_options;
+  Strings ptxas_options = {};
+  Strings nvlink_options = {};
   /// A name that ends in `.ptx` asks for PTX.
   StepOutput output;
 

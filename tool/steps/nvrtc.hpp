@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cuda/nvrtc_options.hpp"
-#include "steps/step.hpp"
+#include "steps/front_end.hpp"
 
 namespace fatbin {
 
@@ -13,6 +13,11 @@ struct NvrtcStep {
   StepOutput output;
   /// With an empty path, none is written.
   Depfile depfile;
+  /// Inputs beside the source and its headers.
+  Strings options_files = {};
+
+  /// Takes those of nvcc's options that mean something without a host compiler.
+  static NvrtcStep of(const FrontEndJob& job);
 
   void run() const;
 };

@@ -2,7 +2,10 @@
 
 #include "image/compatibility.hpp"
 #include "image/ptx.hpp"
+#include "steps/later_stages.hpp"
+#include "steps/nvlink.hpp"
 #include "support/error.hpp"
+#include "support/platform.hpp"
 
 namespace fatbin {
 
@@ -15,7 +18,8 @@ void prepare_ptx(const std::string& source, Arch arch, const StepOutput& output)
     if (!target) {
       throw Error("not PTX: there is no '.target sm_N'");
     }
-    if (!gpus_for(Kind::ptx, *target).contains(arch.sm) || target->suffix > arch.suffix) {
+    verify_ptx(text.bytes());
+    if (links_into(Kind::ptx, *target, arch) == Fit::no || target->suffix > arch.suffix) {
       throw Error("the PTX targets sm_{0}, so it cannot serve {1}; set ARCHITECTURES to {0}",
                   target->name(), arch.name());
     }
@@ -23,14 +27,26 @@ void prepare_ptx(const std::string& source, Arch arch, const StepOutput& output)
   }));
 }
 
-void assemble_ptx(const std::string& ptxas, const std::string& ptx, Arch arch,
-                  const Strings& options, const StepOutput& output) {
+void PtxasStep::run() const {
   const TemporaryPath cubin = output.scratch();
-  Strings command = {ptxas, "-arch=sm_" + arch.name(), "-m64"};
-  extend(command, options);
+  Strings command = {program, "-arch=sm_" + arch.name(), "-m64"};
+  extend(command, ptxas_options);
+  extend(command, ask_for_later_stages(nvcc, options, arch).ptxas);
   extend(command, {ptx, "-o", cubin.path()});
   run_program(command);
-  output.commit(read_file(cubin.path()));
+  if (!options.needs_own_link()) {
+    output.commit(read_file(cubin.path()));
+    return;
+  }
+  const std::filesystem::path assembler = to_path(program);
+  NvlinkStep{.program = from_path(assembler.parent_path() / "nvlink") +
+                        from_path(assembler.extension()),
+             .nvcc = nvcc,
+             .inputs = {cubin.path()},
+             .arch = arch,
+             .options = options,
+             .output = output}
+      .run();
 }
 
 }  // namespace fatbin

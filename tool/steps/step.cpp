@@ -1,94 +1,90 @@
 #include "steps/step.hpp"
 
-#include <algorithm>
-#include <set>
 #include <system_error>
 
+#include "image/cubin.hpp"
+#include "image/kind.hpp"
+#include "image/ptx.hpp"
 #include "support/error.hpp"
 #include "support/platform.hpp"
 
 namespace fatbin {
 namespace {
 
-namespace fs = std::filesystem;
-
-std::string escape_for_make(const std::string& path) {
-  return replace_all(replace_all(replace_all(path, "$", "$$"), "#", "\\#"), " ", "\\ ");
-}
-
-bool mentions_arch_list(std::string_view text) {
-  // Searching from the rare letter is many times faster than from the underscores.
-  return contains(text, "H_LIST__") && contains(text, "__CUDA_ARCH_LIST__");
-}
-
-}  // namespace
-
-TemporaryPath StepOutput::scratch(std::string_view suffix) const {
-  const std::string name = path + std::string(suffix);
-  fs::remove_all(to_path(name));  // A build that was killed may have left one.
-  return TemporaryPath(name);
-}
-
-void StepOutput::commit(const Blob& content) const {
-  if (!keep_unchanged || !fs::exists(to_path(path)) || read_file(path).bytes() != content.bytes()) {
-    write_file(path, Rope(content));
+void verify_result(const std::string& path, Bytes content) {
+  require_content(content);
+  if (path.ends_with(".ptx")) {
+    verify_ptx(content);
+  } else if (path.ends_with(".cubin")) {
+    verify_cubin(content);
+  } else if (path.ends_with(".ltoir")) {
+    verify_ltoir(content);
   }
 }
 
-int status_of(const Strings& command) {
+int status_with_log(const Strings& command, std::FILE* log) {
   try {
-    return spawn(command);
+    return spawn(command, log);
   } catch (const std::system_error& failure) {
     throw Error("cannot run {}: {}", command.front(), failure.code().message());
   }
 }
 
-void run_program(const Strings& command) {
-  if (const int status = status_of(command); status != 0) {
-    throw Error("this command failed with status {}: {}", status, join(command, " "));
+void require_success(const Strings& command, int status, std::string_view advice) {
+  constexpr std::size_t longest_shown = 4000;
+  if (status != 0) {
+    const std::string line = join(command, " ");
+    throw Error("{}{}this command failed with status {}: {}{}", advice, advice.empty() ? "" : "; ",
+                status, line.substr(0, longest_shown), line.size() > longest_shown ? " ..." : "");
   }
 }
 
-void Depfile::write(const std::string& output, const Strings& inputs,
-                    const Strings& options) const {
-  std::set<std::string> files;
-  for (const std::string& input : inputs) {
-    files.insert(plain_path(input));
+}  // namespace
+
+StepOutput::StepOutput(std::string path, bool keep_unchanged)
+    : path_(std::move(path)), keep_unchanged_(keep_unchanged) {
+  try {
+    lock_ = lock_file(path_ + ".lock");
+  } catch (const std::system_error& failure) {
+    throw Error("cannot write {}: {}", path_, failure.code().message());
   }
-  if (!arch_list.empty()) {
-    std::erase_if(files, [&](const std::string& file) {
-      return to_path(file).filename() == to_path(arch_list).filename();
-    });
-    if (std::ranges::any_of(options, mentions_arch_list) ||
-        std::ranges::any_of(
-            files, [](const auto& file) { return mentions_arch_list(read_file(file).bytes()); })) {
-      files.insert(plain_path(arch_list));
-    }
-  }
-  std::string rule = escape_for_make(plain_path(output)) + ":";
-  for (const std::string& file : files) {
-    rule += " \\\n  " + escape_for_make(file);
-  }
-  write_file(path, Rope(rule + "\n"));
+  lock_name_ = std::make_shared<TemporaryPath>(path_ + ".lock");
 }
 
-Strings parse_depfile(std::string_view text) {
-  const std::string rule = replace_all(clean_text(text), "\\\n", " ");
-  Strings words(1);
-  for (std::size_t at = 0; at < rule.size() && rule[at] != '\n'; ++at) {
-    const std::string_view pair = std::string_view(rule).substr(at, 2);
-    if (pair == "\\ " || pair == "\\#" || pair == "$$") {
-      words.back() += rule[++at];
-    } else if (!is_space(rule[at])) {
-      words.back() += rule[at];
-    } else if (words.back().ends_with(':')) {
-      words.assign(1, "");
-    } else if (!words.back().empty()) {
-      words.emplace_back();
-    }
+TemporaryPath StepOutput::scratch(std::string_view suffix) const {
+  const std::string name = path_ + std::string(suffix);
+  std::filesystem::remove_all(to_path(name));  // A build that was killed may have left one.
+  return TemporaryPath(name);
+}
+
+void StepOutput::commit(const Blob& content) const {
+  try {
+    verify_result(path_, content.bytes());
+  } catch (const Error& error) {
+    throw Error("{}: the result is not whole, so the disk may be full: {}", path_, error.what());
   }
-  std::erase(words, "");
-  return words;
+  if (!keep_unchanged_ || !std::filesystem::exists(to_path(path_)) ||
+      read_file(path_).bytes() != content.bytes()) {
+    write_file(path_, Rope(content));
+  }
+}
+
+int status_of(const Strings& command) { return status_with_log(command, nullptr); }
+
+void run_program(const Strings& command) { require_success(command, status_of(command), ""); }
+
+Transcript Transcript::of(const Strings& command) {
+  std::shared_ptr<std::FILE> file;
+  const TemporaryPath log(
+      ".", [&](const std::string& path) { file.reset(create_file(path, ""), std::fclose); });
+  const int status = status_with_log(command, file.get());
+  file.reset();
+  return {command, status, std::string(read_file(log.path()).bytes())};
+}
+
+void Transcript::pass_on(std::string_view advice) const {
+  std::fwrite(text.data(), 1, text.size(), stderr);
+  require_success(command, status, advice);
 }
 
 }  // namespace fatbin

@@ -1,6 +1,7 @@
 // What the build steps share: running a program, and handing over its result.
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "support/file.hpp"
@@ -8,14 +9,24 @@
 
 namespace fatbin {
 
-struct StepOutput {
-  std::string path;
-  /// Leave a file with the same content untouched, so that Ninja skips what depends on it.
-  bool keep_unchanged = false;
+/// While it exists, another build of the same file waits.
+class StepOutput {
+ public:
+  /// With `keep_unchanged`, a file with the same content stays untouched, so that Ninja skips what
+  /// depends on it.
+  explicit StepOutput(std::string path, bool keep_unchanged = false);
 
+  [[nodiscard]] const std::string& path() const { return path_; }
   /// Where a program can write. The name is fixed, since tools record it in debug information.
   [[nodiscard]] TemporaryPath scratch(std::string_view suffix = ".new") const;
+  /// Refuses an image that is not whole, since NVIDIA's tools do not notice a failed write.
   void commit(const Blob& content) const;
+
+ private:
+  std::string path_;
+  bool keep_unchanged_;
+  std::shared_ptr<void> lock_;
+  std::shared_ptr<TemporaryPath> lock_name_;
 };
 
 /// The program's exit status. Throws if it cannot start.
@@ -23,17 +34,16 @@ int status_of(const Strings& command);
 /// Throws if the program fails. Its diagnostics appear as it writes them.
 void run_program(const Strings& command);
 
-struct Depfile {
-  std::string path;
-  /// The header that defines `__CUDA_ARCH_LIST__`, or empty.
-  std::string arch_list;
+/// A run of a program whose messages the step must read.
+struct Transcript {
+  Strings command;
+  int status;
+  std::string text;
 
-  /// Makes `output` depend on `inputs`. It depends on the list of architectures only if an input or
-  /// an option mentions the macro, so that other sources are not compiled again when it changes.
-  void write(const std::string& output, const Strings& inputs, const Strings& options) const;
+  static Transcript of(const Strings& command);
+
+  /// Prints the messages, and throws if the program failed.
+  void pass_on(std::string_view advice = "") const;
 };
-
-/// The prerequisites in a compiler's Makefile rule.
-Strings parse_depfile(std::string_view text);
 
 }  // namespace fatbin

@@ -50,8 +50,11 @@ void reserve_file(std::FILE* file, std::uint64_t size);
 /// Maps the pages of `bytes` in one go, where that is faster than a fault for each.
 void map_pages(Bytes bytes);
 
-/// Runs `command` without a shell, and returns its exit status. Throws std::system_error.
-int spawn(const Strings& command);
+/// Runs `command` without a shell, and returns its exit status. With a `log`, all that it prints
+/// goes there. Throws std::system_error.
+int spawn(const Strings& command, std::FILE* log = nullptr);
+/// Creates `path`, and waits until no other process holds it. The holder may remove the file.
+std::shared_ptr<void> lock_file(const std::string& path);
 unsigned process_id();
 /// The cores that this process may use.
 unsigned core_count();

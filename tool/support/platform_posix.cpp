@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <semaphore.h>
 #include <spawn.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -40,6 +41,7 @@ struct Interruption {
   sem_t arrived;
   std::atomic<int> signal;
   std::atomic<const void*> address;
+  std::atomic<pid_t> child;
 } interruption;
 
 void hand_over_signal(int signal, siginfo_t* info, void* /*context*/) {
@@ -60,6 +62,9 @@ void await_interruption(void (*clean_up)()) {
   sigfillset(&signals);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   while (sem_wait(&interruption.arrived) != 0) {
+  }
+  if (const pid_t child = interruption.child; child != 0) {
+    kill(child, SIGTERM);
   }
   clean_up();
   const int signal = interruption.signal;
@@ -195,23 +200,48 @@ void map_pages([[maybe_unused]] Bytes bytes) {
 #endif
 }
 
-int spawn(const Strings& command) {
+int spawn(const Strings& command, std::FILE* log) {
   std::vector<char*> argv;
   for (const std::string& word : command) {
     argv.push_back(const_cast<char*>(word.c_str()));
   }
   argv.push_back(nullptr);
 
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  if (log != nullptr) {
+    posix_spawn_file_actions_adddup2(&actions, fileno(log), STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, fileno(log), STDERR_FILENO);
+  }
   pid_t child = 0;
-  const int failure = posix_spawnp(&child, argv.front(), nullptr, nullptr, argv.data(), environ);
+  const int failure = posix_spawnp(&child, argv.front(), &actions, nullptr, argv.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
   if (failure != 0) {
     throw std::system_error(failure, std::generic_category());
   }
   int status = 0;
-  if (waitpid(child, &status, 0) < 0) {
+  interruption.child = child;
+  const pid_t ended = waitpid(child, &status, 0);
+  interruption.child = 0;
+  if (ended < 0) {
     throw std::system_error(errno, std::generic_category());
   }
+  while (interruption.signal != 0) {
+    pause();  // The signal ends this process too, and the child's status is no news.
+  }
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+std::shared_ptr<void> lock_file(const std::string& path) {
+  while (true) {
+    const std::shared_ptr<std::FILE> file(open_file(path, "ae"), std::fclose);
+    struct stat held = {};
+    // Without locks in the file system, a build must still work.
+    if (flock(fileno(file.get()), LOCK_EX) != 0 || fstat(fileno(file.get()), &held) != 0 ||
+        held.st_nlink != 0) {
+      return file;
+    }
+  }
 }
 
 unsigned process_id() { return static_cast<unsigned>(getpid()); }

@@ -118,7 +118,7 @@ void reserve_file(std::FILE* /*file*/, std::uint64_t /*size*/) {}
 
 void map_pages(Bytes /*bytes*/) {}
 
-int spawn(const Strings& command) {
+int spawn(const Strings& command, std::FILE* log) {
   std::vector<std::wstring> words;
   for (const std::string& word : command) {
     words.push_back(quote(word));
@@ -128,12 +128,38 @@ int spawn(const Strings& command) {
     argv.push_back(word.c_str());
   }
   argv.push_back(nullptr);
+  std::vector<std::pair<int, int>> saved;
+  for (const int descriptor : {1, 2}) {
+    if (log != nullptr) {
+      saved.emplace_back(descriptor, _dup(descriptor));
+      _dup2(_fileno(log), descriptor);
+    }
+  }
   errno = 0;
   const std::intptr_t status = _wspawnvp(_P_WAIT, widen(command.front()).c_str(), argv.data());
-  if (status == -1 && errno != 0) {
-    throw std::system_error(errno, std::generic_category());
+  const int cause = errno;
+  for (const auto& [descriptor, copy] : saved) {
+    _dup2(copy, descriptor);
+    _close(copy);
+  }
+  if (status == -1 && cause != 0) {
+    throw std::system_error(cause, std::generic_category());
   }
   return static_cast<int>(status);
+}
+
+std::shared_ptr<void> lock_file(const std::string& path) {
+  while (true) {
+    const HANDLE handle = CreateFileW(widen(path).c_str(), GENERIC_WRITE, 0, nullptr, OPEN_ALWAYS,
+                                      FILE_FLAG_DELETE_ON_CLOSE, nullptr);
+    if (handle != INVALID_HANDLE_VALUE) {
+      return {handle, CloseHandle};
+    }
+    if (const DWORD cause = GetLastError(); cause != ERROR_SHARING_VIOLATION) {
+      throw std::system_error(static_cast<int>(cause), std::system_category());
+    }
+    Sleep(50);
+  }
 }
 
 unsigned process_id() { return GetCurrentProcessId(); }

@@ -1,0 +1,196 @@
+include_guard(GLOBAL)
+
+# The settings of a fatbin are the fields of the record with its name. Its keywords and tools are
+# fixed at the call. What CMake reads only at the end of a folder is fixed then.
+
+# The target of add_fatbin is an interface library with the fatbin in a file set. CMake's own
+# install(TARGETS), export() and target_link_libraries() then work on it.
+function(_fatbin_add_target name)
+  _fatbin_get(${name} OUTPUT INCLUDE_FILE RELOCATABLE LTO)
+  _fatbin_get(${name} INCLUDE_DIRECTORIES COMPILE_DEFINITIONS LINK_LIBRARIES)
+  _fatbin_config_folder(config)
+  if(NOT OUTPUT)
+    set(OUTPUT "${CMAKE_CURRENT_BINARY_DIR}${config}/${name}.fatbin")
+  endif()
+  _fatbin_place_output("${OUTPUT}" file)
+  _fatbin_place_output("${INCLUDE_FILE}" include_file)
+
+  add_library(${name} INTERFACE "${file}")
+  cmake_path(GET file PARENT_PATH folder)
+  target_sources(${name} INTERFACE FILE_SET fatbin TYPE HEADERS BASE_DIRS "${folder}" FILES "${file}")
+
+  set(includes "")
+  foreach(include IN LISTS INCLUDE_DIRECTORIES)
+    string(REPLACE "$<CONFIG>" "" plain "${include}")
+    if(NOT plain MATCHES "\\$<|>$" AND NOT include MATCHES "^\\$<")
+      cmake_path(ABSOLUTE_PATH include NORMALIZE)
+      set(include "$<BUILD_INTERFACE:${include}>")
+    endif()
+    list(APPEND includes "${include}")
+  endforeach()
+  string(REGEX REPLACE "(^|;)-D" "\\1" definitions "${COMPILE_DEFINITIONS}")
+
+  # FindCUDAToolkit has no such target, so the name is understood here.
+  set(device_runtime FALSE)
+  if("CUDA::cudadevrt" IN_LIST LINK_LIBRARIES)
+    set(device_runtime TRUE)
+    list(REMOVE_ITEM LINK_LIBRARIES CUDA::cudadevrt)
+  endif()
+
+  set(exported FATBIN_RELOCATABLE FATBIN_LTO FATBIN_DEVICE_RUNTIME)
+  set_target_properties(
+    ${name}
+    PROPERTIES
+      INTERFACE_INCLUDE_DIRECTORIES "${includes}"
+      INTERFACE_COMPILE_DEFINITIONS "${definitions}"
+      INTERFACE_LINK_LIBRARIES "${LINK_LIBRARIES}"
+      VERIFY_INTERFACE_HEADER_SETS OFF
+      FATBIN_FILE "${file}"
+      FATBIN_INCLUDE_FILE "${include_file}"
+      FATBIN_RELOCATABLE ${RELOCATABLE}
+      FATBIN_LTO ${LTO}
+      FATBIN_DEVICE_RUNTIME ${device_runtime}
+      EXPORT_PROPERTIES "${exported};FATBIN_ARCHITECTURES;FATBIN_FAST_MATH"
+  )
+endfunction()
+
+function(_fatbin_place_output file out_path)
+  if(file)
+    cmake_path(ABSOLUTE_PATH file BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}" NORMALIZE)
+    cmake_path(GET file PARENT_PATH folder)
+    _fatbin_make_folder("${folder}")
+  endif()
+  set(${out_path} "${file}" PARENT_SCOPE)
+endfunction()
+
+# CMake sets these properties from variables only for a target that it compiles itself.
+function(_fatbin_initialise_properties name)
+  set(properties CUDA_STANDARD CUDA_STANDARD_REQUIRED CXX_STANDARD CUDA_COMPILER_LAUNCHER)
+  _fatbin_uses_cuda_language(enabled)
+  if(enabled)
+    list(APPEND properties CUDA_SEPARABLE_COMPILATION COMPILE_WARNING_AS_ERROR)
+  endif()
+  if(DEFINED ENV{CMAKE_CUDA_COMPILER_LAUNCHER})
+    set_property(TARGET ${name} PROPERTY CUDA_COMPILER_LAUNCHER "$ENV{CMAKE_CUDA_COMPILER_LAUNCHER}")
+  endif()
+  foreach(property IN LISTS properties ITEMS NO_SYSTEM_FROM_IMPORTED)
+    if(DEFINED CMAKE_${property})
+      set_property(TARGET ${name} PROPERTY ${property} "${CMAKE_${property}}")
+    endif()
+  endforeach()
+endfunction()
+
+function(_fatbin_settle_call name)
+  _fatbin_get(${name} CALL GIVEN SOURCES ARCHITECTURES COMPILER)
+  _fatbin_add_target(${name})
+  _fatbin_initialise_properties(${name})
+  foreach(keyword IN LISTS GIVEN)
+    if(keyword MATCHES "_OPTIONS$")
+      _fatbin_get(${name} ${keyword})
+      _fatbin_decide_for_cuda("${${keyword}}" options)
+      _fatbin_provide(${name} ${keyword} "${options}")
+    endif()
+  endforeach()
+
+  _fatbin_get_global(_FATBIN_FRONT_END_VARIABLES)
+  foreach(variable IN LISTS _FATBIN_FRONT_END_VARIABLES)
+    if(DEFINED ${variable})
+      _fatbin_variables(value ${variable})
+      _fatbin_define(${name} ${variable} "${value}")
+    endif()
+  endforeach()
+  if(NOT COMPILER)
+    _fatbin_define(${name} COMPILER nvcc)
+  endif()
+  _fatbin_variables(host_compiler ENV{CUDAHOSTCXX})
+  if(CMAKE_CUDA_HOST_COMPILER)
+    set(host_compiler "${CMAKE_CUDA_HOST_COMPILER}")
+  endif()
+  _fatbin_find_toolkit("${CALL}" "${host_compiler}" toolkit)
+  _fatbin_tool("${CALL}" tool)
+  _fatbin_get_folder("${CMAKE_CURRENT_BINARY_DIR}" COMPILE_OPTIONS)
+  set(spellings "${ARCHITECTURES}")
+  if(spellings STREQUAL "")
+    _fatbin_default_architectures(spellings)
+  endif()
+  _fatbin_define(
+    ${name}
+    TOOL "${tool}"
+    TOOLKIT "${toolkit}"
+    HOST_COMPILER "${host_compiler}"
+    FOLDER_OPTIONS "${COMPILE_OPTIONS}"
+    SPELLINGS_AT_CALL "${spellings}"
+  )
+  # Ready-made images need no toolkit, and say for themselves which GPUs they are for.
+  if(spellings AND NOT SOURCES MATCHES "\\.(cubin|fatbin)(;|$)")
+    _fatbin_select_architectures(${name} "${spellings}" real virtual)
+    _fatbin_define(${name} REAL_AT_CALL "${real}" VIRTUAL_AT_CALL "${virtual}")
+  endif()
+endfunction()
+
+# `folder` is the record from _fatbin_read_folder.
+function(_fatbin_settle_folder name folder)
+  _fatbin_get(${name} CALL ARCHITECTURES SPELLINGS_AT_CALL FOLDER_OPTIONS)
+  _fatbin_get(${name} COMPILE_OPTIONS FAST_MATH)
+  set(keyword_options "${COMPILE_OPTIONS}")
+  _fatbin_get_target(${name} CUDA_ARCHITECTURES COMPILE_OPTIONS COMPILE_FLAGS LINK_LIBRARIES)
+  _fatbin_get_target(${name} INTERFACE_COMPILE_OPTIONS)
+  _fatbin_get(${folder} ALL_FLAGS)
+  set(options "${ALL_FLAGS};${FOLDER_OPTIONS};${COMPILE_FLAGS};${COMPILE_OPTIONS}")
+  list(APPEND options "${INTERFACE_COMPILE_OPTIONS};${keyword_options}")
+
+  set(spellings "${SPELLINGS_AT_CALL}")
+  if(ARCHITECTURES AND NOT CUDA_ARCHITECTURES STREQUAL "")
+    _fatbin_warn("${CALL}" "the keyword ARCHITECTURES overrides its property CUDA_ARCHITECTURES.")
+  elseif(NOT CUDA_ARCHITECTURES STREQUAL "")
+    set(spellings "${CUDA_ARCHITECTURES}")
+  endif()
+  if(NOT spellings)
+    _fatbin_architectures_in_options("${CALL}" "${options}" spellings)
+  elseif(keyword_options MATCHES "(^|[;:])(-arch|-code|-gencode|--gpu-[a-z]+|--generate-code)[ =;]")
+    _fatbin_fail(
+      "${CALL}"
+      "'${CMAKE_MATCH_2}' cannot be a compile option. Choose GPUs with ARCHITECTURES."
+    )
+  endif()
+  if(NOT spellings)
+    _fatbin_warn("${CALL}" "neither architectures nor flags choose a GPU, so it has all-major.")
+    set(spellings all-major)
+  endif()
+  if(LINK_LIBRARIES)
+    _fatbin_warn("${CALL}" "its property LINK_LIBRARIES has no effect. Use the keyword.")
+  endif()
+
+  # Stays unset where options may say otherwise than the keyword.
+  if(NOT options MATCHES "fast_math|ftz|prec-(div|sqrt)|optf|options-file")
+    set_property(TARGET ${name} PROPERTY FATBIN_FAST_MATH ${FAST_MATH})
+  endif()
+  _fatbin_define(
+    ${name}
+    FOLDER ${folder}
+    SPELLINGS "${spellings}"
+    SEEN_ARCHITECTURES "${CUDA_ARCHITECTURES}"
+  )
+  _fatbin_read_sources(${name})
+  _fatbin_get(${name} REAL_AT_CALL VIRTUAL_AT_CALL SOURCES)
+  set(real "${REAL_AT_CALL}")
+  set(virtual "${VIRTUAL_AT_CALL}")
+  if(NOT spellings STREQUAL SPELLINGS_AT_CALL AND NOT SOURCES MATCHES "\\.(cubin|fatbin)(;|$)")
+    _fatbin_select_architectures(${name} "${spellings}" real virtual)
+  endif()
+  _fatbin_define(${name} ASKED_REAL "${real}" ASKED_VIRTUAL "${virtual}")
+endfunction()
+
+# The rules are made by now, and these would have changed them.
+function(_fatbin_refuse_late_changes name)
+  _fatbin_get(${name} CALL SEEN_ARCHITECTURES SEEN_SOURCES)
+  _fatbin_get_target(${name} CUDA_ARCHITECTURES SOURCES)
+  list(FILTER SOURCES EXCLUDE REGEX "\\.(cuh|h|hh|hpp|hxx|inl|rule)$")
+  if(NOT CUDA_ARCHITECTURES STREQUAL SEEN_ARCHITECTURES OR NOT SOURCES STREQUAL SEEN_SOURCES)
+    _fatbin_fail(
+      "${CALL}"
+      "its sources or architectures were changed after the end of its folder."
+      "Change them in the folder that has this call."
+    )
+  endif()
+endfunction()

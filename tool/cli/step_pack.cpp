@@ -1,0 +1,101 @@
+#include <algorithm>
+
+#include "cli/pack_command.hpp"
+#include "cli/step_commands.hpp"
+#include "steps/later_stages.hpp"
+#include "steps/tileiras.hpp"
+#include "support/error.hpp"
+
+namespace fatbin {
+namespace {
+
+/// The keyword COMPRESS overrules the compile options, and FATBIN_OPTIONS has the last word.
+Strings packer_words(const Arguments& step, Strings words) {
+  if (const auto mode = step.value("compress")) {
+    const Arguments from_nvcc(fatbinary_options(), words);
+    words.clear();
+    for (const auto& [option, value] : from_nvcc.given()) {
+      if (!option.name.starts_with("compress")) {
+        words.push_back(formatted("--{}{}{}", option.name, option.value.empty() ? "" : "=", value));
+      }
+    }
+    extend(words, {"--compress-mode=" + *mode, "--compress-all"});
+  }
+  extend(words, step.values("packer"));
+  extend(words, step.cmake_list("pack-options"));
+  return words;
+}
+
+/// One for nvcc's dry run, whose own default some options do not suit.
+std::optional<Arch> highest_label(const Arguments& step) {
+  std::optional<Arch> highest;
+  for (std::string_view word : step.values("packer")) {
+    if (consume(word, "--image3=")) {
+      highest = std::max(highest, ImageSpec::parse("image3", word).arch);
+    }
+  }
+  return highest;
+}
+
+int run_pack(const Arguments& step) {
+  const CompileOptions options(take_compile_settings(step));
+  for (const std::string& choice : options.overruled()) {
+    warn(formatted("'{}' has no effect, since ARCHITECTURES chooses the GPUs", choice));
+  }
+  const LaterStages stages =
+      ask_for_later_stages(step.value("nvcc").value_or(""), options, highest_label(step));
+  const Arguments arguments(fatbinary_options(), packer_words(step, stages.packer));
+  if (!arguments.operands().empty()) {
+    throw Error("stray word '{}' in FATBIN_OPTIONS", arguments.operands().front());
+  }
+
+  PackRequest request = read_pack_request(arguments);
+  request.strict = true;
+  if (step.has("usual-mode") && !arguments.has("compress-mode")) {
+    request.options.set("compress-mode", step.required("usual-mode"));
+  }
+  if (step.has("no-zstd") && request.options.compression(Kind::ptx, 0).codec == Codec::zstd) {
+    throw Error("the options ask for zstd, which {}; use COMPRESS speed or none",
+                step.required("no-zstd"));
+  }
+
+  Strings for_jit = step.cmake_list("ptxas-options");
+  extend(for_jit, stages.jit);
+  if (!arguments.has("device-c")) {
+    std::erase(for_jit, "--compile-only");
+  }
+  extend(for_jit, arguments.values("cmdline"));
+  request.ptx_options = join(for_jit, " ");
+  request.ltoir_options = stages.lto;
+  Strings for_tile_jit = tile_options_for_jit(step.cmake_list("tileiras-options"));
+  extend(for_tile_jit, arguments.values("tileir-cmdline"));
+  request.tileir_options = join(for_tile_jit, " ");
+  if (stages.named && request.identifier.empty()) {
+    request.identifier = step.required("source-name");
+  }
+  pack_and_write(request, arguments);
+  return 0;
+}
+
+}  // namespace
+
+Command pack_step_command() {
+  constexpr auto repeated = Option::Count::many;
+  return {
+      "step pack",
+      "[options]",
+      "Pack, with what the compile options imply for the JIT and the linker.",
+      Command::Operands::none,
+      with_compile_settings(
+          {{"packer", "", "WORD", "A word of the fatbinary command line.", repeated},
+           {"pack-options", "", "LIST", "The user's words for it."},
+           {"compress", "", "MODE", "Compress every image in this mode."},
+           {"usual-mode", "", "MODE", "The mode, unless an option names one."},
+           {"no-zstd", "", "REASON", "Refuse zstd."},
+           {"ptxas-options", "", "LIST", "Store them for the JIT."},
+           {"tileiras-options", "", "LIST", "Store those that change code for the JIT.", repeated},
+           {"source-name", "", "TEXT", "The identifier of images with line records."}}),
+      run_pack};
+}
+
+}  // namespace fatbin

@@ -1,0 +1,17 @@
+// The ways in which NVIDIA's tools and shells cut text into words.
+#pragma once
+
+#include <string_view>
+
+#include "support/text.hpp"
+
+namespace fatbin {
+
+/// The words of an options file.
+Strings split_options_file(std::string_view text);
+/// Splits at commas outside double quotes, and removes the quotes.
+Strings split_quoted_list(std::string_view text);
+/// Follows a shell's quotes and backslashes, and expands nothing.
+Strings split_command_line(std::string_view text);
+
+}  // namespace fatbin
