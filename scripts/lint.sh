@@ -17,9 +17,10 @@ if [ "${1:-}" = --fix ]; then
 fi
 c_files | xargs -0 clang-format --dry-run --Werror
 cmake_files | xargs -0 gersemi --check
+python3 scripts/lint_scopes.py cmake/*_*.cmake cmake/detail/*.cmake
 ruff format --check
 ruff check
-mypy bench
+mypy bench scripts
 
 # Dependencies run one way: a folder may include only from itself and from those after it.
 layers=(cli nvfatbin steps inspect embed cuda container image object support)

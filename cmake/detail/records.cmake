@@ -63,6 +63,7 @@ endfunction()
 
 # Has `function` called with the list of all such items when CMake has read `folder`.
 function(_fatbin_defer folder function item)
+  get_property(folder DIRECTORY "${folder}" PROPERTY BINARY_DIR)
   get_property(waiting GLOBAL PROPERTY "_FATBIN_QUEUE:${folder}:${function}" SET)
   set_property(GLOBAL APPEND PROPERTY "_FATBIN_QUEUE:${folder}:${function}" "${item}")
   if(NOT waiting)
