@@ -195,7 +195,10 @@ def test_mistakes_stop_the_configure_step(project, arguments, expected):
 @pytest.mark.parametrize(
     "rest, expected",
     [
-        (")\nset_property(TARGET k PROPERTY CUDA_ARCHITECTURES 89)", "the keyword ARCHITECTURES"),
+        (
+            "ARCHITECTURES 90)\nset_property(TARGET k PROPERTY CUDA_ARCHITECTURES 89)",
+            "the keyword ARCHITECTURES overrides",
+        ),
         ("LINK_LIBRARIES mathz)", "'mathz' in LINK_LIBRARIES is not a target"),
         ("NO_CUBIN OUTPUT k.ptx)", "'k.ptx' will be a fatbin"),
     ],
@@ -220,7 +223,7 @@ def test_no_variable_is_read_uninitialised(project):
         embed_fatbin(app k)""",
         "C",
     )
-    assert "uninitialized variable" not in project.configure("--warn-uninitialized")
+    assert "uninitialized variable" not in project.configure("--warn-uninitialized", "--check-system-vars")
 
 
 @pytest.mark.parametrize("wrapper", ["script", "ccache"])
