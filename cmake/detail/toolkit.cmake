@@ -39,7 +39,12 @@ function(_fatbin_find_nvcc out_nvcc)
     find_program(FATBIN_NVCC ${search} PATHS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda /opt/cuda)
     _fatbin_remember_hints(FATBIN_NVCC "${chosen}")
   endif()
-  set(${out_nvcc} "${FATBIN_NVCC}" PARENT_SCOPE)
+  set(nvcc "${FATBIN_NVCC}")
+  if(nvcc AND NOT IS_ABSOLUTE "${nvcc}")
+    set(nvcc nvcc-NOTFOUND)
+    find_program(nvcc "${FATBIN_NVCC}" NO_CMAKE_FIND_ROOT_PATH NO_CACHE)
+  endif()
+  set(${out_nvcc} "${nvcc}" PARENT_SCOPE)
 endfunction()
 
 # The folder above a program's bin/.

@@ -86,3 +86,12 @@ def slots(source):
 def only(source, slot):
     (entry,) = [entry for entry in entries(source) if f"{entry.kind} {entry.arch}" == slot]
     return entry
+
+
+def sections(elf):
+    """The names and contents of the sections of a 64-bit ELF file."""
+    (table,) = struct.unpack_from("<Q", elf, 40)
+    count, names = struct.unpack_from("<HH", elf, 60)
+    headers = [struct.unpack_from("<I20xQQ", elf, table + 64 * index) for index in range(count)]
+    strings = elf[headers[names][1] :]
+    return [(strings[name:].split(b"\0")[0].decode(), elf[at:][:size]) for name, at, size in headers]

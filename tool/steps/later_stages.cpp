@@ -126,7 +126,7 @@ LaterStages ask_for_later_stages(const std::string& nvcc, const CompileOptions& 
       stages.lto = word;
     } else if (word.starts_with("--ident=") && contains(word, no_file)) {
       stages.named = true;
-    } else if (!contains(word, no_file) && word != "--device-c") {
+    } else if (!contains(word, no_file) && !(word == "--device-c" && options.relocatable())) {
       stages.packer.emplace_back(word);
     }
   }

@@ -82,7 +82,7 @@ Strings users_options(const FrontEndJob& job, const std::string& label) {
   Strings words;
   for (const NvccOption& option : options.all()) {
     // `nvcc -ptx` runs a ptxas only to check, which would say everything twice.
-    if (option.name != "-Xptxas" && option.name != "-keep-dir") {
+    if (option.name != "-Xptxas" && option.name != "-res-usage" && option.name != "-keep-dir") {
       for (const std::string& word : option.words) {
         words.push_back(refuse_any_of(word, {"`", "$(", "\n"}));
       }

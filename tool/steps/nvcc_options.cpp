@@ -36,7 +36,8 @@ constexpr auto known_options = std::to_array<std::pair<NvccOption::Use, std::str
     {result,
      "cuda cubin fatbin ptx optix-ir ltoir E/preprocess M/generate-dependencies "
      "MM/generate-nonsystem-dependencies MF/dependency-output= MT/dependency-target-name= "
-     "c/compile dlink/device-link link lib run o/output-file= odir/output-directory= "
+     "c/compile dlink/device-link r/relocatable-link link lib run o/output-file= "
+     "odir/output-directory= "
      "fdevice-syntax-only dryrun clean/clean-targets h/help V/version code-ls/list-gpu-code "
      "arch-ls/list-gpu-arch"},
 });
