@@ -13,13 +13,17 @@ function(_fatbin_prepare_editors)
   endif()
 endfunction()
 
+# An expression cannot escape a quote, so an item with both kinds of quotes is left out.
 function(_fatbin_quoted_lines option list out_expression)
-  set(items "$<FILTER:${list},INCLUDE,.>")
-  set(
-    ${out_expression}
-    "$<$<NOT:$<STREQUAL:${items},>>:'${option}$<JOIN:${items},'\n'${option}>'\n>"
-    PARENT_SCOPE
-  )
+  set(lines "")
+  set(quotes "';\"")
+  set(patterns "^[^']+$;^[^\"]*'[^\"]*$")
+  foreach(quote pattern IN ZIP_LISTS quotes patterns)
+    set(items "$<FILTER:${list},INCLUDE,${pattern}>")
+    set(joined "${quote}${option}$<JOIN:${items},${quote}\n${quote}${option}>${quote}\n")
+    string(APPEND lines "$<$<NOT:$<STREQUAL:${items},>>:${joined}>")
+  endforeach()
+  set(${out_expression} "${lines}" PARENT_SCOPE)
 endfunction()
 
 # The flags are in a response file, since only the fatbin's own folder can evaluate them.
@@ -29,12 +33,12 @@ function(_fatbin_show_to_editors module)
   endif()
   _fatbin_get(${module} NAME WORK)
   _fatbin_get(${NAME} TOOLKIT COMPILER SOURCE_RECORDS)
-  _fatbin_get(${TOOLKIT} ROOT)
   _fatbin_refer(${NAME} INCLUDES includes)
   _fatbin_refer(${NAME} DEFINITIONS definitions)
   _fatbin_refer(${NAME} OPTIONS options)
   _fatbin_toolkit_file(${TOOLKIT} headers include/cuda_runtime.h)
   cmake_path(GET headers PARENT_PATH headers)
+  cmake_path(GET headers PARENT_PATH root)
   _fatbin_get_target(fatbin.editors _FATBIN_LANGUAGE)
 
   foreach(source IN LISTS SOURCE_RECORDS)
@@ -44,7 +48,7 @@ function(_fatbin_show_to_editors module)
       continue()
     endif()
     _fatbin_get(${NAME}/${LAYER} INCLUDES DEFINITIONS OPTIONS)
-    set(text "'--cuda-path=${ROOT}'\n'-isystem${headers}'\n'-isystem${headers}/cccl'\n-std=c++17\n")
+    set(text "'--cuda-path=${root}'\n'-isystem${headers}'\n'-isystem${headers}/cccl'\n-std=c++17\n")
     set(fields INCLUDES DEFINITIONS OPTIONS)
     set(shared "${includes};${definitions};${options}")
     set(prefixes "-I;-D;")

@@ -82,9 +82,11 @@ function(_fatbin_read_folder out_folder)
     list(APPEND all_flags "${flags}")
   endforeach()
 
-  _fatbin_get_folder("${CMAKE_CURRENT_BINARY_DIR}" INCLUDE_DIRECTORIES COMPILE_DEFINITIONS)
+  _fatbin_get_folder("${CMAKE_CURRENT_BINARY_DIR}" COMPILE_DEFINITIONS)
+  # CMake itself gives each target those from include_directories().
+  set(includes "")
   if(CMAKE_INCLUDE_CURRENT_DIR)
-    list(PREPEND INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
+    set(includes "${CMAKE_CURRENT_BINARY_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
   endif()
   _fatbin_variables(standard_includes CMAKE_CUDA_STANDARD_INCLUDE_DIRECTORIES)
   _fatbin_variables(implicit CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES)
@@ -98,7 +100,7 @@ function(_fatbin_read_folder out_folder)
     ${folder}
     CONFIGS "${configs}"
     ALL_FLAGS "${all_flags}"
-    INCLUDES "${INCLUDE_DIRECTORIES}"
+    INCLUDES "${includes}"
     DEFINITIONS "${COMPILE_DEFINITIONS}"
     STANDARD_INCLUDES "${standard_includes}"
     IMPLICIT_INCLUDES "/usr/include;${implicit}"

@@ -37,6 +37,10 @@ function(_fatbin_add_target name)
     list(REMOVE_ITEM LINK_LIBRARIES CUDA::cudadevrt)
   endif()
 
+  # The folder's options may be meant for the host, and are sorted out later.
+  set_property(TARGET ${name} PROPERTY COMPILE_OPTIONS "")
+  set_property(TARGET ${name} APPEND PROPERTY INCLUDE_DIRECTORIES "${includes}")
+
   set(exported FATBIN_RELOCATABLE FATBIN_LTO FATBIN_DEVICE_RUNTIME)
   set_target_properties(
     ${name}
@@ -80,6 +84,18 @@ function(_fatbin_initialise_properties name)
   endforeach()
 endfunction()
 
+# link_libraries() passes over an interface library. Gives a target with what it has named, if any.
+function(_fatbin_folder_libraries name out_target)
+  _fatbin_get_folder("${CMAKE_CURRENT_BINARY_DIR}" LINK_LIBRARIES)
+  set(target "")
+  if(LINK_LIBRARIES)
+    set(target ${name}.fatbin.uses)
+    add_library(${target} INTERFACE)
+    target_link_libraries(${target} INTERFACE ${LINK_LIBRARIES})
+  endif()
+  set(${out_target} "${target}" PARENT_SCOPE)
+endfunction()
+
 function(_fatbin_settle_call name)
   _fatbin_get(${name} CALL GIVEN SOURCES ARCHITECTURES COMPILER)
   _fatbin_add_target(${name})
@@ -109,6 +125,7 @@ function(_fatbin_settle_call name)
   _fatbin_find_toolkit("${CALL}" "${host_compiler}" toolkit)
   _fatbin_tool("${CALL}" tool)
   _fatbin_get_folder("${CMAKE_CURRENT_BINARY_DIR}" COMPILE_OPTIONS)
+  _fatbin_folder_libraries(${name} folder_libraries)
   set(spellings "${ARCHITECTURES}")
   if(spellings STREQUAL "")
     _fatbin_default_architectures(spellings)
@@ -119,6 +136,7 @@ function(_fatbin_settle_call name)
     TOOLKIT "${toolkit}"
     HOST_COMPILER "${host_compiler}"
     FOLDER_OPTIONS "${COMPILE_OPTIONS}"
+    FOLDER_LIBRARIES "${folder_libraries}"
     SPELLINGS_AT_CALL "${spellings}"
   )
   # Ready-made images need no toolkit, and say for themselves which GPUs they are for.

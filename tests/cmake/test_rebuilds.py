@@ -60,6 +60,7 @@ def test_build_recovers_from_an_error_and_a_removed_header(scratch, generator):
     (project.source / "nested dir/inner é.h").unlink()
     project.build()
     assert b"3001" in only(project.dumped(), "ptx 90").payload
+    assert project.actions() == []
 
 
 def test_configurations_do_not_share_files(scratch):
@@ -130,4 +131,21 @@ def test_edit_that_keeps_the_ptx_stops_there(scratch):
     project.build()
     project.write("k.cu", "// A comment.\n" + MARKED)
     assert project.actions() == [f"k: compiling k.cu for compute_{arch}" for arch in (80, 90)]
+    assert project.actions() == []
+
+
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+@pytest.mark.parametrize("compiler", ["nvcc", "nvrtc"])
+def test_headers_with_odd_paths_are_tracked(scratch, generator, compiler):
+    project = Project(scratch, generator)
+    headers = [f"a{sign}b/h.h" for sign in "&'$*|#:=%"]
+    project.write("k.cu", "".join(f'#include "{header}"\n' for header in headers))
+    for header in headers:
+        project.write(header, "")
+    body = f"add_fatbin(k SOURCES k.cu COMPILER {compiler} ARCHITECTURES 90-virtual)"
+    project.define(body).build()
+    assert project.actions() == []
+    project.write("a$b/h.h", "__global__ void added() {}")
+    project.build()
+    assert b"added" in only(project.file("k.fatbin"), "ptx 90").payload
     assert project.actions() == []

@@ -144,3 +144,17 @@ def test_build_recovers_from_a_kill(scratch, generator):
     project.build()
     assert slots(project.file("k.fatbin")) == ["cubin 90", "ptx 90"]
     assert b"4242" in only(project.file("k.fatbin"), "ptx 90").payload
+
+
+def test_thousands_of_definitions(project):
+    project.write("k.cu", "static_assert(A_RATHER_LONG_NAME_6000 == 6000);")
+    project.define(
+        """foreach(n RANGE 6000)
+          list(APPEND definitions A_RATHER_LONG_NAME_${n}=${n})
+        endforeach()
+        add_fatbin(k SOURCES k.cu ARCHITECTURES 90-virtual COMPILE_DEFINITIONS ${definitions})"""
+    )
+    assert "move the definitions to a header" in project.build_error()
+    project.edit("CMakeLists.txt", "k.cu", "k.cu COMPILER nvrtc")
+    project.build()
+    assert slots(project.file("k.fatbin")) == ["ptx 90"]

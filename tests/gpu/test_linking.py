@@ -1,7 +1,7 @@
 import pytest
 
 from support.gpu import gpu, hopper
-from support.linking import ANSWER, DEVICE_LAUNCH, diamond, nvcc_built_program
+from support.linking import ANSWER, DEVICE_LAUNCH, archive_project, diamond, nvcc_built_program
 from support.tools import run
 
 
@@ -28,4 +28,18 @@ def test_device_side_launch(project, keywords):
     keywords += f" ARCHITECTURES {gpu().sm}-real LINK_LIBRARIES CUDA::cudadevrt"
     project.write("k.cu", DEVICE_LAUNCH)
     project.define(f"add_fatbin(k SOURCES k.cu {keywords})").build()
+    assert gpu().run(project.file("k.fatbin"), "parent", [1]) == [42]
+
+
+@pytest.mark.parametrize("rest", ["LINK_LIBRARIES outside", "parts.o"])
+def test_code_from_nvcc_dc_keeps_its_values(project, rest):
+    hopper()
+    archive_project(project, rest).build()
+    assert gpu().run(project.file("k.fatbin"), "answer") == [42]
+
+
+def test_relocatable_code_from_flags_runs(project):
+    body = f"add_fatbin(k SOURCES k.cu ARCHITECTURES {gpu().sm}-real)"
+    project.write("k.cu", DEVICE_LAUNCH)
+    project.define(f"set(CMAKE_CUDA_FLAGS -rdc=true)\n{body}").build()
     assert gpu().run(project.file("k.fatbin"), "parent", [1]) == [42]

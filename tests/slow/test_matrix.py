@@ -10,10 +10,12 @@ import pytest
 
 from support.container import entries, only, slots
 from support.linking import DEVICE_LAUNCH, diamond
+from support.nvcc_options import assert_same_as_nvcc
 from support.programs import build_program, wrapped_nvcc
 from support.project import Project, count
 from support.samples import WHICH
 from support.tools import cuobjdump, dependency, fatbin, program, read, run, toolkit, write
+from support.twins import assert_twins_agree
 
 TOOLKITS = ["cuda-12.4", "cuda-12.9", "default", "cuda-newest"]
 CMAKES = ["default", "newest"]
@@ -128,3 +130,13 @@ def test_files_from_each_toolkit_are_read(cuda):
         assert ("name" in table) == bool(options)
         fatbin("extract", "k.fatbin", "-o", "out")
         assert read("out/k.0.sm_80.cubin") == read("k.cubin")
+
+
+@pytest.mark.parametrize("cuda", [name for name in TOOLKITS if name != "default"])
+@pytest.mark.parametrize("part", range(12 if os.environ.get("FATBIN_FULL_MATRIX") else 2))
+def test_options_of_each_toolkit(scratch, cuda, part):
+    assert_same_as_nvcc(scratch, root_of(cuda) / "bin/nvcc", 11, part, 12)
+
+
+def test_twins_under_the_newest_cmake(scratch):
+    assert_twins_agree(scratch, range(100, 108), cmake=dependency("cmake-newest/bin/cmake"))

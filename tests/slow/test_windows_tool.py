@@ -59,7 +59,7 @@ def test_tool_builds_for_windows_and_runs_under_wine(scratch):
     assert "cannot read gone" in tool("list", "gone", status=1).stderr
     tool(
         "step",
-        "llvm",
+        "opt",
         "--program=build/tool/fatbin.exe",
         "--options=repack",
         "é.fatbin",

@@ -1,5 +1,8 @@
 """Sources and projects for the tests of device linking."""
 
+from support.samples import compiled
+from support.tools import read, run
+
 SOURCES = {
     "base/include/base.h": "__device__ int base(int);\n",
     "base/base.cu": '#include "base.h"\n__device__ int base(int x) { return x + BASE; }\n',
@@ -31,6 +34,25 @@ int main() {
 DEVICE_LAUNCH = """__global__ void child(int* out) { *out += 41; }
 extern "C" __global__ void parent(int* out) { child<<<1, 1>>>(out); }
 """
+
+ARCHIVE_PARTS = "__device__ int base = 40;\n__device__ int twice(int x) { return 2 * x; }\n"
+ARCHIVE_USER = """extern __device__ int base;
+__device__ int twice(int);
+extern "C" __global__ void answer(int* out) { *out = base + twice(1); }
+"""
+
+
+def archive_project(project, rest):
+    """k gives 42, with the help of parts.o, libparts.a or the imported target `outside`."""
+    project.write("k.cu", ARCHIVE_USER)
+    project.write("parts.cu", ARCHIVE_PARTS)
+    project.write("parts.o", read(compiled("o", "-dc", "-arch=sm_90", source=ARCHIVE_PARTS)))
+    run("ar", "rcs", "libparts.a", "parts.o", cwd=project.source)
+    return project.define(
+        f"""add_library(outside STATIC IMPORTED)
+        set_property(TARGET outside PROPERTY IMPORTED_LOCATION ${{CMAKE_SOURCE_DIR}}/libparts.a)
+        add_fatbin(k COMPILER nvrtc ARCHITECTURES 90-real SOURCES k.cu {rest})"""
+    )
 
 
 def write_sources(project, keywords=""):

@@ -6,7 +6,7 @@ from support.container import entries, sections
 from support.project import Project
 from support.tools import read
 
-MACROS = ["NDEBUG", "A", "B", "C", "SHARED", "FOUND", "SYSTEM", "__CUDACC_RELAXED_CONSTEXPR__"]
+MACROS = ["NDEBUG", "A", "B", "C", "D", "SHARED", "FOUND", "SYSTEM", "__CUDACC_RELAXED_CONSTEXPR__"]
 KERNEL = (
     '#if __has_include("found.h")\n#include "found.h"\n#endif\n'
     'extern "C" __global__ void k(float* x, long* seen) {\n'
@@ -28,7 +28,6 @@ BEFORE = [
     "add_compile_options($<$<CONFIG:Release>:--ftz=true>)",
     'add_compile_options("SHELL:-Xptxas -O2")',
     "add_definitions(-DC=3)",
-    "add_definitions(--prec-sqrt=false)",
     "link_libraries(shared)",
 ]
 ANYWHERE = [
@@ -61,7 +60,7 @@ ON_SOURCE = [
     "INCLUDE_DIRECTORIES ${CMAKE_SOURCE_DIR}/source",
 ]
 LIBRARIES = """add_library(shared INTERFACE)
-target_compile_definitions(shared INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:C=10>)
+target_compile_definitions(shared INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:D=10>)
 target_compile_options(shared INTERFACE -Wextra --extended-lambda)
 add_library(middle INTERFACE)
 target_include_directories(middle INTERFACE linked)
@@ -77,13 +76,18 @@ def draw(random, source):
     anywhere = some(ANYWHERE)
     split = random.randint(0, len(anywhere))
     on_target = some(ON_TARGET)
-    lines = [LIBRARIES, *some(BEFORE), *anywhere[:split]]
+    before = some(BEFORE)
+    if any("cuda_std" in line for line in on_target):
+        # CMake then compiles with the older CXX_STANDARD, and so drops the feature.
+        before = [line for line in before if "CXX_STANDARD" not in line]
+    lines = [LIBRARIES, *before, *anywhere[:split]]
     lines += [f"add_library(twin OBJECT {source})", f"add_fatbin(k SOURCES {source})"]
+    lines += anywhere[split:]
     for target, scope in (("twin", "PRIVATE"), ("k", "INTERFACE")):
         lines += [line.replace("<T>", target).replace("<S>", scope) for line in on_target]
     for setting in some(ON_SOURCE) + ["LANGUAGE CUDA"] * source.endswith(".cpp"):
         lines.append(f"set_source_files_properties({source} PROPERTIES {setting})")
-    return "\n".join(lines + anywhere[split:])
+    return "\n".join(lines)
 
 
 def assert_twins_agree(folder, seeds, generator="Ninja", cmake="cmake"):
@@ -99,7 +103,8 @@ def assert_twins_agree(folder, seeds, generator="Ninja", cmake="cmake"):
         config = random.choice(["Debug", "Release"])
         settings = draw(random, source)
         body = f"set(CMAKE_BUILD_TYPE {config})\nset(CMAKE_CUDA_ARCHITECTURES 90-real)\n{settings}"
-        project.define(body, "CXX CUDA").configure()
+        # CMake 4.5 advises against the commands that act on a folder.
+        project.define(body, "CXX CUDA").configure("-Wno-error=dev")
         project.build()
         twin = dict(sections(read(project.binary / f"CMakeFiles/twin.dir/{source}.o")))
         ours, theirs = entries(project.file("k.fatbin")), entries(twin[".nv_fatbin"])

@@ -45,9 +45,11 @@ def test_command_lines_use_real_options():
 
 def test_every_keyword_is_described():
     manual = (ROOT / "docs/cmake.md").read_text()
-    for file in ROOT.glob("cmake/*fatbin*.cmake"):
-        for words in re.findall(
-            r"set\(\s*(?:switches|values|plain_lists|lists)\s([^)]*)\)", file.read_text()
-        ):
-            for keyword in re.findall(r"\b[A-Z_]{3,}\b", words):
-                assert keyword in manual
+    files = [*ROOT.glob("cmake/*fatbin*.cmake"), *ROOT.glob("cmake/detail/front_end_*.cmake")]
+    text = "".join(file.read_text() for file in files)
+    lists = re.findall(r"(?:set\(|APPEND )\s*(?:switches|values|searched|lists)\s([^)]*)", text)
+    lists += re.findall(r"^ *(?:VALUES|LISTS) (.*)", text, re.M)
+    lists += re.findall(r"register_front_end\(.* (?:VALUES|LISTS) (\w+)", text)
+    keywords = set(re.findall(r"\b[A-Z][A-Z_]{2,}\b", " ".join(lists)))
+    assert {"SOURCES", "LLC_OPTIONS", "TILEIRAS_OPTIONS", "PTXAS_OPTIONS", "SOLID"} <= keywords
+    assert [word for word in keywords if not re.search(rf"\b{word}\b", manual)] == []
