@@ -19,7 +19,10 @@ function(add_fatbin name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "${switches}" "${values}" "${lists}")
   _fatbin_check_keywords("${call}" arg "${switches}" "${values}" "${lists}" "${searched}")
   if(NOT name MATCHES "^[A-Za-z0-9_.+-]+$")
-    _fatbin_fail("${call}" "that is not a name for a target. Use letters, digits and the signs _ . + -")
+    _fatbin_fail(
+      "${call}"
+      "that is not a name for a target. Use letters, digits and the signs _ . + -"
+    )
   elseif(TARGET "${name}")
     _fatbin_fail("${call}" "a target of that name exists already. Choose another name.")
   endif()
@@ -35,19 +38,33 @@ function(add_fatbin name)
 endfunction()
 
 function(_fatbin_check_settings name keywords)
-  _fatbin_get(${name} CALL COMPILE_DEFINITIONS COMPILE_OPTIONS COMPILER COMPRESS MIN_DRIVER)
+  _fatbin_get(
+    ${name}
+    CALL
+    COMPILE_DEFINITIONS
+    COMPILE_OPTIONS
+    COMPILER
+    COMPRESS
+    MIN_DRIVER
+  )
   _fatbin_get(${name} OUTPUT INCLUDE_FILE DEBUG)
   _fatbin_get_global(_FATBIN_COMPILERS)
   _fatbin_check_definitions("${CALL}" "${COMPILE_DEFINITIONS}" "${keywords}")
   _fatbin_check_choice("${CALL}" COMPILER "${COMPILER}" ${_FATBIN_COMPILERS})
   _fatbin_check_choice("${CALL}" COMPRESS "${COMPRESS}" none speed balance size)
   if(NOT MIN_DRIVER MATCHES "^([0-9][0-9](\\.[0-9]+)*)?$")
-    _fatbin_fail("${CALL}" "MIN_DRIVER is the driver's CUDA version, such as 12.4, not '${MIN_DRIVER}'.")
+    _fatbin_fail(
+      "${CALL}"
+      "MIN_DRIVER is the driver's CUDA version, such as 12.4, not '${MIN_DRIVER}'."
+    )
   endif()
   _fatbin_refuse_expressions("${CALL}" OUTPUT "${OUTPUT}")
   _fatbin_refuse_expressions("${CALL}" INCLUDE_FILE "${INCLUDE_FILE}")
   if(OUTPUT MATCHES "\\.(ptx|cubin)$")
-    _fatbin_warn("${CALL}" "'${OUTPUT}' will be a fatbin. 'fatbin extract' gives its ${CMAKE_MATCH_1}.")
+    _fatbin_warn(
+      "${CALL}"
+      "'${OUTPUT}' will be a fatbin. 'fatbin extract' gives its ${CMAKE_MATCH_1}."
+    )
   endif()
   if(DEBUG)
     _fatbin_refuse(${name} "debug code is not optimised. Use LINEINFO in place of DEBUG." LTO)

@@ -72,7 +72,14 @@ function(_fatbin_native_architectures call toolkit out_architectures)
 endfunction()
 
 # Turns any spellings into two sorted lists like "80;90a": for machine code, and for PTX.
-function(_fatbin_read_architectures call toolkit spellings out_real out_virtual)
+function(
+  _fatbin_read_architectures
+  call
+  toolkit
+  spellings
+  out_real
+  out_virtual
+)
   set(real "")
   set(virtual "")
   set(gpu "[0-9]+[af]?")
@@ -132,7 +139,14 @@ endfunction()
 
 # The architectures that a fatbin has with these spellings. It shows them in FATBIN_ARCHITECTURES.
 function(_fatbin_select_architectures name spellings out_real out_virtual)
-  _fatbin_get(${name} CALL TOOLKIT NO_CUBIN NO_PTX PTX_ARCHITECTURE)
+  _fatbin_get(
+    ${name}
+    CALL
+    TOOLKIT
+    NO_CUBIN
+    NO_PTX
+    PTX_ARCHITECTURE
+  )
   _fatbin_require_toolkit("${CALL}" "${TOOLKIT}")
   _fatbin_read_architectures("${CALL}" ${TOOLKIT} "${spellings}" real virtual)
   if(NO_CUBIN)

@@ -13,7 +13,15 @@ endfunction()
 
 # Checks what cmake_parse_arguments left in the variables that start with `prefix`. A mistyped
 # keyword after a list becomes an item of it, so the lists in `searched` are searched for one too.
-function(_fatbin_check_keywords call prefix switches values lists searched)
+function(
+  _fatbin_check_keywords
+  call
+  prefix
+  switches
+  values
+  lists
+  searched
+)
   set(strays "${${prefix}_UNPARSED_ARGUMENTS}")
   foreach(keyword IN LISTS searched)
     _fatbin_bare_capitals("${${prefix}_${keyword}}" words)
@@ -103,7 +111,14 @@ function(_fatbin_refuse record reason)
 endfunction()
 
 # Makes the keywords the fields of `record`, beside CALL, and GIVEN for those that have a value.
-function(_fatbin_record_keywords record call prefix switches others)
+function(
+  _fatbin_record_keywords
+  record
+  call
+  prefix
+  switches
+  others
+)
   set(given "")
   foreach(keyword IN LISTS switches)
     _fatbin_define(${record} ${keyword} ${${prefix}_${keyword}})

@@ -89,7 +89,11 @@ function(_fatbin_read_folder out_folder)
     set(includes "${CMAKE_CURRENT_BINARY_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
   endif()
   _fatbin_variables(standard_includes CMAKE_CUDA_STANDARD_INCLUDE_DIRECTORIES)
-  _fatbin_variables(implicit CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES)
+  _fatbin_variables(
+    implicit
+    CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES
+    CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES
+  )
   # file(GENERATE) evaluates once for each language, of which one must be picked.
   _fatbin_get_global(ENABLED_LANGUAGES)
   string(REGEX MATCH "^[^;]+" language "${ENABLED_LANGUAGES}")
@@ -98,14 +102,22 @@ function(_fatbin_read_folder out_folder)
   endif()
   _fatbin_define(
     ${folder}
-    CONFIGS "${configs}"
-    ALL_FLAGS "${all_flags}"
-    INCLUDES "${includes}"
-    DEFINITIONS "${COMPILE_DEFINITIONS}"
-    STANDARD_INCLUDES "${standard_includes}"
-    IMPLICIT_INCLUDES "/usr/include;${implicit}"
-    CUDA_LANGUAGE ${enabled}
-    ONCE "$<COMPILE_LANGUAGE:${language}>"
+    CONFIGS
+    "${configs}"
+    ALL_FLAGS
+    "${all_flags}"
+    INCLUDES
+    "${includes}"
+    DEFINITIONS
+    "${COMPILE_DEFINITIONS}"
+    STANDARD_INCLUDES
+    "${standard_includes}"
+    IMPLICIT_INCLUDES
+    "/usr/include;${implicit}"
+    CUDA_LANGUAGE
+    ${enabled}
+    ONCE
+    "$<COMPILE_LANGUAGE:${language}>"
   )
   set(${out_folder} ${folder} PARENT_SCOPE)
 endfunction()

@@ -51,18 +51,26 @@ function(_fatbin_prepare_llvm name)
   _fatbin_llvm_tool("${CALL}" "${found}" llvm-link llvm_link)
   _fatbin_probe("${CALL}" "${llc}" "sm_[0-9]+[af]?" gpus "${llc}" -march=nvptx64 -mcpu=help)
   if(NOT gpus)
-    _fatbin_fail("${CALL}" "${llc} was built without the NVPTX target. Set LLVM_ROOT to another LLVM.")
+    _fatbin_fail(
+      "${CALL}"
+      "${llc} was built without the NVPTX target. Set LLVM_ROOT to another LLVM."
+    )
   endif()
   string(REPLACE "sm_" "" gpus "${gpus}")
   list(SORT gpus COMPARE NATURAL)
   _fatbin_find_libdevice(${name} libdevice)
   _fatbin_define(
     ${name}/llvm
-    LLC "${llc}"
-    OPT "${opt}"
-    LLVM_LINK "${llvm_link}"
-    GPUS "${gpus}"
-    LIBDEVICE "${libdevice}"
+    LLC
+    "${llc}"
+    OPT
+    "${opt}"
+    LLVM_LINK
+    "${llvm_link}"
+    GPUS
+    "${gpus}"
+    LIBDEVICE
+    "${libdevice}"
   )
 endfunction()
 
@@ -107,7 +115,14 @@ function(_fatbin_link_libdevice unit out_linked)
 endfunction()
 
 function(_fatbin_compile_llvm unit out_portable out_machine)
-  _fatbin_get(${unit} MODULE NAME SOURCE ARCH LAYERS)
+  _fatbin_get(
+    ${unit}
+    MODULE
+    NAME
+    SOURCE
+    ARCH
+    LAYERS
+  )
   _fatbin_get(${SOURCE} FILE STEM)
   _fatbin_get(${NAME} DEBUG OPT_OPTIONS LLC_OPTIONS)
   _fatbin_get(${NAME}/llvm OPT LLC GPUS)

@@ -8,7 +8,13 @@ function(_fatbin_prepare_nvrtc name)
   set(library "${FATBIN_NVRTC_LIBRARY}")
   if(NOT library)
     string(REGEX MATCH "^[0-9]+" major "${VERSION}")
-    _fatbin_toolkit_file(${TOOLKIT} library libnvrtc.so.${major} libnvrtc.so nvrtc64_${major}0_0.dll)
+    _fatbin_toolkit_file(
+      ${TOOLKIT}
+      library
+      libnvrtc.so.${major}
+      libnvrtc.so
+      nvrtc64_${major}0_0.dll
+    )
   endif()
   if(NOT EXISTS "${library}")
     _fatbin_fail(

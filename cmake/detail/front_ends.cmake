@@ -47,7 +47,14 @@ endfunction()
 
 # Adds the rule of a front end with a preprocessor: `fatbin step <step>` with the unit's settings.
 # Further arguments are words of the step. Gives the PTX or LTO IR.
-function(_fatbin_add_compiler_step unit step program how out_image)
+function(
+  _fatbin_add_compiler_step
+  unit
+  step
+  program
+  how
+  out_image
+)
   _fatbin_get(${unit} MODULE NAME SOURCE ARCH)
   _fatbin_get(${SOURCE} FILE STEM PREREQUISITES)
   _fatbin_get(${NAME} LTO GENERATED_HEADERS)

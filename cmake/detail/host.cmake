@@ -73,7 +73,11 @@ function(_fatbin_choose_host_compiler toolkit folder named out_options)
     if(NOT options)
       set(options "-ccbin=${named}")
     endif()
-  elseif(CUDA_LANGUAGE OR DEFINED ENV{NVCC_CCBIN} OR "${ALL_FLAGS}${flags}" MATCHES "-ccbin|-bindir")
+  elseif(
+    CUDA_LANGUAGE
+    OR DEFINED ENV{NVCC_CCBIN}
+    OR "${ALL_FLAGS}${flags}" MATCHES "-ccbin|-bindir"
+  )
     # The choice is made already.
   elseif(NOT language OR CMAKE_${language}_COMPILER_TARGET OR CMAKE_HOST_WIN32)
     # nvcc asks a compiler for its platform without passing --target.
@@ -114,7 +118,15 @@ endfunction()
 
 # Defines HOST_OPTIONS and UNSIGNED_TYPES.
 function(_fatbin_settle_host name)
-  _fatbin_get(${name} CALL TOOLKIT FOLDER HOST_COMPILER FRONT_ENDS HAS_PREPROCESSOR)
+  _fatbin_get(
+    ${name}
+    CALL
+    TOOLKIT
+    FOLDER
+    HOST_COMPILER
+    FRONT_ENDS
+    HAS_PREPROCESSOR
+  )
   set(options "")
   if("nvcc" IN_LIST FRONT_ENDS)
     string(MD5 choice "${TOOLKIT};${FOLDER};${HOST_COMPILER}")

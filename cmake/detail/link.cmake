@@ -9,7 +9,10 @@ function(_fatbin_nvvm_folder call toolkit out_folder)
   endif()
   _fatbin_toolkit_file(${toolkit} library libnvvm.so libnvvm.so.4)
   if(NOT library)
-    _fatbin_fail("${call}" "LTO needs libnvvm, which is not in ${ROOT}. Install CUDA's nvvm package.")
+    _fatbin_fail(
+      "${call}"
+      "LTO needs libnvvm, which is not in ${ROOT}. Install CUDA's nvvm package."
+    )
   endif()
   set(folder "${CMAKE_BINARY_DIR}/CMakeFiles/fatbin-nvvm/${toolkit}")
   file(MAKE_DIRECTORY "${folder}/lib64")
@@ -19,7 +22,14 @@ endfunction()
 
 # The words for the link step, and the files that they name, which all architectures share.
 function(_fatbin_link_words name out_words out_files)
-  _fatbin_get(${name} CALL TOOLKIT LTO RELOCATABLE DEVICE_RUNTIME)
+  _fatbin_get(
+    ${name}
+    CALL
+    TOOLKIT
+    LTO
+    RELOCATABLE
+    DEVICE_RUNTIME
+  )
   _fatbin_get(${TOOLKIT} ROOT VERSION)
   _fatbin_toolkit_program("${CALL}" ${TOOLKIT} nvlink nvlink)
   _fatbin_keyword_word(${name} NVLINK_OPTIONS options options)
@@ -66,7 +76,17 @@ endfunction()
 # Links per architecture, and packs the results.
 function(_fatbin_link_module module)
   _fatbin_get(${module} NAME OUTPUT)
-  _fatbin_get(${NAME} RELOCATABLE SOURCE_RECORDS GPUS REAL VIRTUAL LIBRARIES ARCHIVES ARCHIVE_FILES)
+  _fatbin_get(
+    ${NAME}
+    RELOCATABLE
+    SOURCE_RECORDS
+    GPUS
+    REAL
+    VIRTUAL
+    LIBRARIES
+    ARCHIVES
+    ARCHIVE_FILES
+  )
   set(library_files "")
   set(packer "")
   if(NOT RELOCATABLE)
@@ -136,7 +156,10 @@ function(_fatbin_join_parts module)
     elseif(FILE MATCHES "\\.(fatbin|o|obj|a|lib)$")
       list(APPEND parts "${FILE}")
     else()
-      _fatbin_fail("${CALL}" "give '${FILE}' an add_fatbin of its own, and name that in LINK_LIBRARIES.")
+      _fatbin_fail(
+        "${CALL}"
+        "give '${FILE}' an add_fatbin of its own, and name that in LINK_LIBRARIES."
+      )
     endif()
   endforeach()
   list(TRANSFORM parts PREPEND --input= OUTPUT_VARIABLE words)

@@ -44,12 +44,18 @@ function(_fatbin_read_usage target node out_has_usage)
   set(${out_has_usage} TRUE PARENT_SCOPE)
   _fatbin_define(
     ${node}
-    OPTIONS "${INTERFACE_COMPILE_OPTIONS}"
-    FEATURES "${INTERFACE_COMPILE_FEATURES}"
-    INCLUDES_BY_LANGUAGE "${INTERFACE_INCLUDE_DIRECTORIES}"
-    DEFINITIONS_BY_LANGUAGE "${INTERFACE_COMPILE_DEFINITIONS}"
-    SYSTEM_INCLUDES "${system}"
-    IMPORTED "${IMPORTED}"
+    OPTIONS
+    "${INTERFACE_COMPILE_OPTIONS}"
+    FEATURES
+    "${INTERFACE_COMPILE_FEATURES}"
+    INCLUDES_BY_LANGUAGE
+    "${INTERFACE_INCLUDE_DIRECTORIES}"
+    DEFINITIONS_BY_LANGUAGE
+    "${INTERFACE_COMPILE_DEFINITIONS}"
+    SYSTEM_INCLUDES
+    "${system}"
+    IMPORTED
+    "${IMPORTED}"
   )
 endfunction()
 
@@ -97,7 +103,17 @@ function(_fatbin_read_node target node)
     list(APPEND tags wait)
   endif()
   _fatbin_whole_items("${INTERFACE_LINK_LIBRARIES}" links)
-  _fatbin_define(${node} NAME ${target} TAGS "${tags}" LINKS "${links}" MAKERS "${makers}")
+  _fatbin_define(
+    ${node}
+    NAME
+    ${target}
+    TAGS
+    "${tags}"
+    LINKS
+    "${links}"
+    MAKERS
+    "${makers}"
+  )
 endfunction()
 
 # An imported target that only `folder` sees stays as it was at the end of that folder.
@@ -124,7 +140,15 @@ function(_fatbin_node_for pass folder item out_node)
   elseif(item MATCHES "^CUDA::cudadevrt$|/(libcudadevrt\\.a|cudadevrt\\.lib)$")
     _fatbin_define(${node} NAME "${item}" TAGS runtime)
   elseif(IS_ABSOLUTE "${item}" AND item MATCHES "\\.(a|lib|o|obj)$")
-    _fatbin_define(${node} NAME "${item}" TAGS archive LOCATION "${item}")
+    _fatbin_define(
+      ${node}
+      NAME
+      "${item}"
+      TAGS
+      archive
+      LOCATION
+      "${item}"
+    )
   else()
     _fatbin_define(${node} NAME "${item}" TAGS unknown)
   endif()
@@ -142,7 +166,9 @@ function(_fatbin_expand_link use condition item out_entries)
       set(use compile)
     endif()
     list(TRANSFORM entries PREPEND "${use}|${condition}|")
-  elseif(NOT item MATCHES "\\$<(LINK_|HOST_LINK|DEVICE_LINK|COMPILE_ONLY|INSTALL_INTERFACE:[^>]*>$)")
+  elseif(
+    NOT item MATCHES "\\$<(LINK_|HOST_LINK|DEVICE_LINK|COMPILE_ONLY|INSTALL_INTERFACE:[^>]*>$)"
+  )
     # Any word may be a target that the expression names.
     _fatbin_get(${condition} EXPRESSION)
     string(REGEX MATCHALL "[A-Za-z0-9_.+-]+(::[A-Za-z0-9_.+-]+)*" words "${item}")
@@ -164,7 +190,14 @@ endfunction()
 
 # With `depth` DIRECT it does not look behind other fatbins. With ALL it does, and takes over their
 # FINDINGS where this pass has them already.
-function(_fatbin_walk pass folder root depth out_findings)
+function(
+  _fatbin_walk
+  pass
+  folder
+  root
+  depth
+  out_findings
+)
   set(findings "")
   set(seen "")
   _fatbin_get(${root} FOLDER_LIBRARIES)

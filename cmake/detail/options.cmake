@@ -9,7 +9,12 @@ function(_fatbin_write_lines module file_name text)
   _fatbin_get(${module} NAME WORK)
   _fatbin_get(${NAME} FOLDER)
   _fatbin_get(${FOLDER} ONCE)
-  file(GENERATE OUTPUT "${WORK}/${file_name}" CONTENT "${text}\n" CONDITION "${ONCE}" TARGET ${NAME})
+  file(
+    GENERATE OUTPUT "${WORK}/${file_name}"
+    CONTENT "${text}\n"
+    CONDITION "${ONCE}"
+    TARGET ${NAME}
+  )
 endfunction()
 
 function(_fatbin_write_layer module layer)
@@ -60,7 +65,14 @@ endfunction()
 # Collects the fields of the libraries that have usage requirements into the record <name>/linked.
 function(_fatbin_gather_usage name findings)
   _fatbin_get_target(${name} NO_SYSTEM_FROM_IMPORTED)
-  set(fields OPTIONS FEATURES INCLUDES_BY_LANGUAGE DEFINITIONS_BY_LANGUAGE SYSTEM_INCLUDES)
+  set(
+    fields
+    OPTIONS
+    FEATURES
+    INCLUDES_BY_LANGUAGE
+    DEFINITIONS_BY_LANGUAGE
+    SYSTEM_INCLUDES
+  )
   list(FILTER findings INCLUDE REGEX "^usage\\|")
   if(NOT findings)
     return()
@@ -109,15 +121,36 @@ endfunction()
 
 # In nvcc's spelling, and in CMake's order. The keyword comes last, and so has the last word.
 function(_fatbin_compile_options name out_options)
-  _fatbin_get(${name} FOLDER COMPILER DEBUG LINEINFO FAST_MATH)
+  _fatbin_get(
+    ${name}
+    FOLDER
+    COMPILER
+    DEBUG
+    LINEINFO
+    FAST_MATH
+  )
   _fatbin_get(${FOLDER} CONFIGS CUDA_LANGUAGE)
   _fatbin_get(${name}/linked OPTIONS FEATURES)
   _fatbin_get_target(${name} COMPILE_OPTIONS COMPILE_FLAGS COMPILE_FEATURES)
   _fatbin_get_target(${name} CUDA_SEPARABLE_COMPILATION COMPILE_WARNING_AS_ERROR)
 
   set(options "")
-  set(switches DEBUG LINEINFO FAST_MATH CUDA_SEPARABLE_COMPILATION COMPILE_WARNING_AS_ERROR)
-  set(spellings -G -lineinfo --use_fast_math -rdc=true -Werror=all-warnings)
+  set(
+    switches
+    DEBUG
+    LINEINFO
+    FAST_MATH
+    CUDA_SEPARABLE_COMPILATION
+    COMPILE_WARNING_AS_ERROR
+  )
+  set(
+    spellings
+    -G
+    -lineinfo
+    --use_fast_math
+    -rdc=true
+    -Werror=all-warnings
+  )
   foreach(switch spelling IN ZIP_LISTS switches spellings)
     if(${switch})
       list(APPEND options ${spelling})
@@ -177,7 +210,14 @@ endfunction()
 # entries that depend on the language are added as CUDA has them, and a step drops the others.
 function(_fatbin_gather_macros name)
   _fatbin_get(${name} FOLDER BUILDER)
-  _fatbin_get(${FOLDER} INCLUDES DEFINITIONS STANDARD_INCLUDES IMPLICIT_INCLUDES CUDA_LANGUAGE)
+  _fatbin_get(
+    ${FOLDER}
+    INCLUDES
+    DEFINITIONS
+    STANDARD_INCLUDES
+    IMPLICIT_INCLUDES
+    CUDA_LANGUAGE
+  )
   _fatbin_get(${name}/linked INCLUDES_BY_LANGUAGE DEFINITIONS_BY_LANGUAGE SYSTEM_INCLUDES)
   _fatbin_get_target(${name} INCLUDE_DIRECTORIES COMPILE_DEFINITIONS BINARY_DIR)
   if(CUDA_LANGUAGE)
@@ -209,7 +249,14 @@ function(_fatbin_gather_macros name)
 endfunction()
 
 function(_fatbin_gather_options name findings)
-  _fatbin_get(${name} TOOLKIT FOLDER HOST_OPTIONS UNSIGNED_TYPES RELOCATABLE_CODE)
+  _fatbin_get(
+    ${name}
+    TOOLKIT
+    FOLDER
+    HOST_OPTIONS
+    UNSIGNED_TYPES
+    RELOCATABLE_CODE
+  )
   _fatbin_get(${name} HAS_PREPROCESSOR LAYERS LTO)
   _fatbin_get("${TOOLKIT}" NVCC ROOT)
   _fatbin_get(${FOLDER} ALL_FLAGS)

@@ -22,7 +22,10 @@ function(_fatbin_compression_words name out_words)
   _fatbin_obstacle_to_zstd(${name} obstacle)
   set(zstd "(^|[=;])(balance|size|default)(;|$)|-compress-level|-concat")
   if(obstacle AND "${COMPRESS};${FATBIN_OPTIONS}" MATCHES "${zstd}")
-    _fatbin_fail("${CALL}" "this compression uses zstd, which ${obstacle}. Use COMPRESS speed or none.")
+    _fatbin_fail(
+      "${CALL}"
+      "this compression uses zstd, which ${obstacle}. Use COMPRESS speed or none."
+    )
   endif()
   set(words "")
   if(COMPRESS)
@@ -109,7 +112,14 @@ endfunction()
 # Packs all images of one source.
 function(_fatbin_pack_source module source output)
   _fatbin_get(${module} NAME)
-  _fatbin_get(${NAME} LTO REAL VIRTUAL GPUS COMPILED)
+  _fatbin_get(
+    ${NAME}
+    LTO
+    REAL
+    VIRTUAL
+    GPUS
+    COMPILED
+  )
   _fatbin_get(${source} FILE STEM FRONT_END)
   set(images "")
   foreach(arch compiled IN ZIP_LISTS GPUS COMPILED)
@@ -153,7 +163,16 @@ endfunction()
 function(_fatbin_repack module)
   _fatbin_get(${module} NAME OUTPUT)
   _fatbin_get(${NAME} TOOL FILES)
-  set(of_images DEBUG LINEINFO NO_PTX NO_CUBIN INCLUDE_FILE PTXAS_OPTIONS FATBIN_OPTIONS)
+  set(
+    of_images
+    DEBUG
+    LINEINFO
+    NO_PTX
+    NO_CUBIN
+    INCLUDE_FILE
+    PTXAS_OPTIONS
+    FATBIN_OPTIONS
+  )
   _fatbin_refuse(${NAME} "the fatbin is packed already." ${of_images})
   _fatbin_compression_words(${NAME} words)
   list(FILTER words INCLUDE REGEX "^--(compress|usual-mode)=")

@@ -68,8 +68,8 @@ function(_fatbin_defer folder function item)
   set_property(GLOBAL APPEND PROPERTY "_FATBIN_QUEUE:${folder}:${function}" "${item}")
   if(NOT waiting)
     cmake_language(
-      EVAL
-        CODE "cmake_language(DEFER DIRECTORY [==[${folder}]==] CALL _fatbin_catch_up ${function})"
+      EVAL CODE
+        "cmake_language(DEFER DIRECTORY [==[${folder}]==] CALL _fatbin_catch_up ${function})"
     )
   endif()
 endfunction()

@@ -4,7 +4,14 @@ include_guard(GLOBAL)
 # odd characters of the build path, nor record it in their output.
 
 # The words that give a step these layers of options, and the files that they come from.
-function(_fatbin_layer_words name layers preprocesses out_words out_files)
+function(
+  _fatbin_layer_words
+  name
+  layers
+  preprocesses
+  out_words
+  out_files
+)
   list(REMOVE_ITEM layers "")
   list(TRANSFORM layers APPEND .options OUTPUT_VARIABLE files)
   if(preprocesses)
@@ -69,7 +76,14 @@ endfunction()
 
 function(_fatbin_add_rules module)
   _fatbin_get(${module} NAME WORK OUTPUT UNITS)
-  _fatbin_get(${NAME} SHAPE LAYERS HAS_PREPROCESSOR ARCH_LIST SOURCE_RECORDS)
+  _fatbin_get(
+    ${NAME}
+    SHAPE
+    LAYERS
+    HAS_PREPROCESSOR
+    ARCH_LIST
+    SOURCE_RECORDS
+  )
   _fatbin_make_folder("${WORK}")
   foreach(layer IN LISTS LAYERS ITEMS all)
     _fatbin_write_layer(${module} ${layer})

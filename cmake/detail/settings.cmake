@@ -17,7 +17,10 @@ function(_fatbin_add_target name)
 
   add_library(${name} INTERFACE "${file}")
   cmake_path(GET file PARENT_PATH folder)
-  target_sources(${name} INTERFACE FILE_SET fatbin TYPE HEADERS BASE_DIRS "${folder}" FILES "${file}")
+  target_sources(
+    ${name}
+    INTERFACE FILE_SET fatbin TYPE HEADERS BASE_DIRS "${folder}" FILES "${file}"
+  )
 
   set(includes "")
   foreach(include IN LISTS INCLUDE_DIRECTORIES)
@@ -75,7 +78,10 @@ function(_fatbin_initialise_properties name)
     list(APPEND properties CUDA_SEPARABLE_COMPILATION COMPILE_WARNING_AS_ERROR)
   endif()
   if(DEFINED ENV{CMAKE_CUDA_COMPILER_LAUNCHER})
-    set_property(TARGET ${name} PROPERTY CUDA_COMPILER_LAUNCHER "$ENV{CMAKE_CUDA_COMPILER_LAUNCHER}")
+    set_property(
+      TARGET ${name}
+      PROPERTY CUDA_COMPILER_LAUNCHER "$ENV{CMAKE_CUDA_COMPILER_LAUNCHER}"
+    )
   endif()
   foreach(property IN LISTS properties ITEMS NO_SYSTEM_FROM_IMPORTED)
     if(DEFINED CMAKE_${property})
@@ -97,7 +103,14 @@ function(_fatbin_folder_libraries name out_target)
 endfunction()
 
 function(_fatbin_settle_call name)
-  _fatbin_get(${name} CALL GIVEN SOURCES ARCHITECTURES COMPILER)
+  _fatbin_get(
+    ${name}
+    CALL
+    GIVEN
+    SOURCES
+    ARCHITECTURES
+    COMPILER
+  )
   _fatbin_add_target(${name})
   _fatbin_initialise_properties(${name})
   foreach(keyword IN LISTS GIVEN)
@@ -132,12 +145,18 @@ function(_fatbin_settle_call name)
   endif()
   _fatbin_define(
     ${name}
-    TOOL "${tool}"
-    TOOLKIT "${toolkit}"
-    HOST_COMPILER "${host_compiler}"
-    FOLDER_OPTIONS "${COMPILE_OPTIONS}"
-    FOLDER_LIBRARIES "${folder_libraries}"
-    SPELLINGS_AT_CALL "${spellings}"
+    TOOL
+    "${tool}"
+    TOOLKIT
+    "${toolkit}"
+    HOST_COMPILER
+    "${host_compiler}"
+    FOLDER_OPTIONS
+    "${COMPILE_OPTIONS}"
+    FOLDER_LIBRARIES
+    "${folder_libraries}"
+    SPELLINGS_AT_CALL
+    "${spellings}"
   )
   # Ready-made images need no toolkit, and say for themselves which GPUs they are for.
   if(spellings AND NOT SOURCES MATCHES "\\.(cubin|fatbin)(;|$)")
@@ -185,9 +204,12 @@ function(_fatbin_settle_folder name folder)
   endif()
   _fatbin_define(
     ${name}
-    FOLDER ${folder}
-    SPELLINGS "${spellings}"
-    SEEN_ARCHITECTURES "${CUDA_ARCHITECTURES}"
+    FOLDER
+    ${folder}
+    SPELLINGS
+    "${spellings}"
+    SEEN_ARCHITECTURES
+    "${CUDA_ARCHITECTURES}"
   )
   _fatbin_read_sources(${name})
   _fatbin_get(${name} REAL_AT_CALL VIRTUAL_AT_CALL SOURCES)

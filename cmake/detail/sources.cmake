@@ -11,7 +11,16 @@ function(_fatbin_front_end_for name file language out_id)
   _fatbin_get(${name} CALL COMPILER)
   cmake_path(GET file EXTENSION LAST_ONLY extension)
   _fatbin_get(front_end/${extension} FRONT_END)
-  set(compiled .cubin .ltoir .fatbin .o .obj .a .lib)
+  set(
+    compiled
+    .cubin
+    .ltoir
+    .fatbin
+    .o
+    .obj
+    .a
+    .lib
+  )
   if(extension STREQUAL ".cu" OR language STREQUAL "CUDA")
     set(FRONT_END ${COMPILER})
   elseif(NOT FRONT_END AND NOT extension IN_LIST compiled)
@@ -29,7 +38,10 @@ endfunction()
 function(_fatbin_add_source name file path out_source)
   _fatbin_get(${name} CALL)
   if(path MATCHES "[\"\\\\]")
-    _fatbin_fail("${CALL}" "the path '${path}' has a ${CMAKE_MATCH_0}, which CUDA's tools cannot take.")
+    _fatbin_fail(
+      "${CALL}"
+      "the path '${path}' has a ${CMAKE_MATCH_0}, which CUDA's tools cannot take."
+    )
   endif()
   cmake_path(GET path STEM LAST_ONLY stem)
   string(MAKE_C_IDENTIFIER "${stem}" stem)
@@ -41,29 +53,45 @@ function(_fatbin_add_source name file path out_source)
   endif()
 
   _fatbin_get_source("${path}" LANGUAGE OBJECT_DEPENDS)
-  _fatbin_get_source("${path}" COMPILE_DEFINITIONS INCLUDE_DIRECTORIES COMPILE_OPTIONS COMPILE_FLAGS)
+  _fatbin_get_source(
+    "${path}"
+    COMPILE_DEFINITIONS
+    INCLUDE_DIRECTORIES
+    COMPILE_OPTIONS
+    COMPILE_FLAGS
+  )
   _fatbin_front_end_for(${name} "${file}" "${LANGUAGE}" front_end)
   set(source ${name}/source/${stem})
   set(layer "")
-  if(NOT "${COMPILE_DEFINITIONS}${INCLUDE_DIRECTORIES}${COMPILE_OPTIONS}${COMPILE_FLAGS}" STREQUAL "")
+  if(
+    NOT "${COMPILE_DEFINITIONS}${INCLUDE_DIRECTORIES}${COMPILE_OPTIONS}${COMPILE_FLAGS}" STREQUAL ""
+  )
     set(layer ${stem}.source)
     if(NOT COMPILE_FLAGS STREQUAL "")
       list(PREPEND COMPILE_OPTIONS "SHELL:${COMPILE_FLAGS}")
     endif()
     _fatbin_define(
       ${name}/${layer}
-      DEFINITIONS "${COMPILE_DEFINITIONS}"
-      INCLUDES "${INCLUDE_DIRECTORIES}"
-      OPTIONS "${COMPILE_OPTIONS}"
+      DEFINITIONS
+      "${COMPILE_DEFINITIONS}"
+      INCLUDES
+      "${INCLUDE_DIRECTORIES}"
+      OPTIONS
+      "${COMPILE_OPTIONS}"
     )
   endif()
   _fatbin_define(
     ${source}
-    FILE "${path}"
-    STEM ${stem}
-    FRONT_END "${front_end}"
-    PREREQUISITES "${OBJECT_DEPENDS}"
-    LAYER "${layer}"
+    FILE
+    "${path}"
+    STEM
+    ${stem}
+    FRONT_END
+    "${front_end}"
+    PREREQUISITES
+    "${OBJECT_DEPENDS}"
+    LAYER
+    "${layer}"
   )
   set(${out_source} ${source} PARENT_SCOPE)
 endfunction()
@@ -111,17 +139,25 @@ function(_fatbin_read_sources name)
   list(REMOVE_DUPLICATES front_ends)
   _fatbin_define(
     ${name}
-    SOURCE_RECORDS "${records}"
-    FILES "${files}"
-    FRONT_ENDS "${front_ends}"
-    GENERATED_HEADERS "${generated_headers}"
-    HAS_GENERATED_INPUT ${has_generated_input}
+    SOURCE_RECORDS
+    "${records}"
+    FILES
+    "${files}"
+    FRONT_ENDS
+    "${front_ends}"
+    GENERATED_HEADERS
+    "${generated_headers}"
+    HAS_GENERATED_INPUT
+    ${has_generated_input}
   )
 endfunction()
 
 function(_fatbin_refuse_expressions call keyword paths)
   string(REPLACE "$<CONFIG>" "" paths "${paths}")
   if(paths MATCHES "\\$<")
-    _fatbin_fail("${call}" "${keyword} takes no generator expression but $<CONFIG>. Use plain paths.")
+    _fatbin_fail(
+      "${call}"
+      "${keyword} takes no generator expression but $<CONFIG>. Use plain paths."
+    )
   endif()
 endfunction()

@@ -76,7 +76,14 @@ function(_fatbin_watch_links path)
 endfunction()
 
 # Gives the program to run and its toolkit, both without links, so that they stay of one release.
-function(_fatbin_locate_toolkit call nvcc host_compiler out_nvcc out_root)
+function(
+  _fatbin_locate_toolkit
+  call
+  nvcc
+  host_compiler
+  out_nvcc
+  out_root
+)
   _fatbin_watch_links("${nvcc}")
   _fatbin_prefix_of("${nvcc}" root)
   cmake_path(GET nvcc PARENT_PATH folder)
@@ -136,12 +143,18 @@ function(_fatbin_find_toolkit call host_compiler out_toolkit)
   string(REGEX MATCHALL "--[a-z-]+" options "${help}")
   _fatbin_define(
     ${toolkit}
-    NVCC "${nvcc}"
-    ROOT "${root}"
-    VERSION ${version}
-    GPUS "${gpus}"
-    STANDARDS "${standards}"
-    NVCC_OPTIONS "${options}"
+    NVCC
+    "${nvcc}"
+    ROOT
+    "${root}"
+    VERSION
+    ${version}
+    GPUS
+    "${gpus}"
+    STANDARDS
+    "${standards}"
+    NVCC_OPTIONS
+    "${options}"
   )
 endfunction()
 
@@ -185,7 +198,10 @@ function(_fatbin_toolkit_program call toolkit program out_path)
     _fatbin_toolkit_file(${toolkit} PATH "bin/${program}" "bin/${program}.exe")
     if(NOT PATH)
       _fatbin_get(${toolkit} ROOT)
-      _fatbin_fail("${call}" "the toolkit in ${ROOT} has no ${program}. Install all of nvcc's package.")
+      _fatbin_fail(
+        "${call}"
+        "the toolkit in ${ROOT} has no ${program}. Install all of nvcc's package."
+      )
     endif()
     _fatbin_define(${toolkit}/${program} PATH "${PATH}")
   endif()

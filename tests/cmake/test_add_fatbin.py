@@ -223,7 +223,9 @@ def test_no_variable_is_read_uninitialised(project):
         embed_fatbin(app k)""",
         "C",
     )
-    assert "uninitialized variable" not in project.configure("--warn-uninitialized", "--check-system-vars")
+    assert "uninitialized variable" not in project.configure(
+        "--warn-uninitialized", "--check-system-vars"
+    )
 
 
 @pytest.mark.parametrize("wrapper", ["script", "ccache"])

@@ -7,7 +7,7 @@ import pytest
 from support.container import entries, only, slots
 from support.nvcc_options import KERNEL, NOT_FOR_USERS, assert_same_as_nvcc, contents
 from support.project import count
-from support.tools import nvcc, program
+from support.tools import dependency, nvcc, program
 
 SEED = int(os.environ.get("FATBIN_TEST_SEED", 11))
 PARTS = 12
@@ -119,3 +119,9 @@ def test_nvrtc_loses_no_kernel_to_odd_bytes(project):
     assert "h.h: a line ends in CR alone" in project.build_error()
     project.write("k.cu", '// \0\nextern "C" __global__ void a() {}\n')
     assert "k.cu: it holds a NUL byte" in project.build_error()
+
+
+def test_tile_kernels_are_not_left_out_in_silence(project):
+    body = "add_fatbin(k SOURCES k.cu ARCHITECTURES 90 COMPILE_OPTIONS --enable-tile -std=c++20)"
+    project.define(body).configure(f"-DFATBIN_NVCC={dependency('cuda-newest/bin/nvcc')}")
+    assert "tile kernels are left out" in project.build()

@@ -55,7 +55,9 @@ def test_cross_build_has_the_abi_of_the_target(project, compiler):
 def test_default_gcc_that_is_too_new(scratch):
     for name in ("gcc", "g++"):
         real = program(name).resolve()
-        write(f"new/{name}", f'#!/bin/sh\nexec {real} -w -U__GNUC__ -D__GNUC__=99 "$@"\n').chmod(0o755)
+        write(f"new/{name}", f'#!/bin/sh\nexec {real} -w -U__GNUC__ -D__GNUC__=99 "$@"\n').chmod(
+            0o755
+        )
     path = f"{scratch}/new:{os.environ['PATH']}"
     body = "add_fatbin(k SOURCES k.cu ARCHITECTURES 90-real)"
 
@@ -76,7 +78,8 @@ def test_options_for_other_compilers_do_no_harm(project, compiler):
         add_library(flags INTERFACE)
         target_compile_options(flags INTERFACE
           -Wall -pthread -g -O2 --expt-relaxed-constexpr --extended-lambda)
-        add_fatbin(k SOURCES k.cu COMPILER {compiler} ARCHITECTURES 90-real LINK_LIBRARIES flags)""",
+        add_fatbin(k SOURCES k.cu COMPILER {compiler} ARCHITECTURES 90-real
+          LINK_LIBRARIES flags)""",
         "CXX",
     ).build()
     fatbin("check", project.file("k.fatbin"), "--kernel=which")

@@ -94,4 +94,6 @@ def sections(elf):
     count, names = struct.unpack_from("<HH", elf, 60)
     headers = [struct.unpack_from("<I20xQQ", elf, table + 64 * index) for index in range(count)]
     strings = elf[headers[names][1] :]
-    return [(strings[name:].split(b"\0")[0].decode(), elf[at:][:size]) for name, at, size in headers]
+    return [
+        (strings[name:].split(b"\0")[0].decode(), elf[at:][:size]) for name, at, size in headers
+    ]

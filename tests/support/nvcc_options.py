@@ -1,4 +1,4 @@
-"""Seeded sets of options from `nvcc --help`, and a comparison of what Fatbin and nvcc make of them."""
+"""Seeded sets of options from `nvcc --help`, and what Fatbin and nvcc make of them."""
 
 import re
 import shutil
@@ -9,7 +9,8 @@ from support.project import Project
 from support.tools import run, write
 
 # It spills under a register limit, and has something for each option about arithmetic.
-KERNEL = """__device__ __noinline__ float helper(const float* a, float* b) { return *b = *a / b[1]; }
+KERNEL = """
+__device__ __noinline__ float helper(const float* a, float* b) { return *b = *a / b[1]; }
 __device__ float unused(float x) { return x + 1; }
 extern "C" __global__ void f(float* x, const float* y, int n) {
   float v[40];
@@ -29,8 +30,9 @@ extern "C" __global__ void g(int* x) { *x = (char)*x; }
 """
 
 # They choose the GPUs, the kind of result or its place, which are Fatbin's to choose.
-NOT_FOR_USERS = """cuda cubin fatbin ptx optix-ir ltoir E M MM MF MT c dc dw dlink r link lib run o odir x
-    dryrun clean fdevice-syntax-only code-ls arch-ls h V arch code gencode rdc dlto lto optf""".split()
+NOT_FOR_USERS = """cuda cubin fatbin ptx optix-ir ltoir E M MM MF MT c dc dw dlink r link lib
+    run o odir x dryrun clean fdevice-syntax-only code-ls arch-ls h V arch code gencode rdc
+    dlto lto optf tile-only tilebc tilecubin tilefatbin""".split()
 
 # For the options whose help lists no values.
 VALUES = {
@@ -72,6 +74,12 @@ VALUES = {
     "jtd": ["1"],
     "frandom-seed": ["7"],
     "sanitize": ["memcheck"],
+    "fdevice-sanitize": ["memcheck"],
+    "fdevice-time-trace-granularity": ["100"],
+    "fmax-errors": ["3"],
+    "apply-controls": [],
+    "Xtileiras": ["-O2"],
+    "Xnvprune": ["-v"],
 }
 UNLISTED = [["-Xfatbin", "-compress-all"], ["-Xcicc=-O1"], ["-Wall"], ["-fPIC"]]
 
@@ -98,7 +106,10 @@ def options_in_help(nvcc, random):
 
 
 def image_of(entry):
-    """A debug cubin names nvcc's temporary files, so only its code and data are the same twice."""
+    """A debug cubin names nvcc's temporary files, so only its code and data are the same twice.
+    The releases of fatbinary leave different traces of the comments in PTX."""
+    if entry.kind == "ptx":
+        return re.sub(rb"//.*", b"", entry.payload.rstrip(b"\0")).split()
     if entry.kind != "cubin" or b".debug_info" not in entry.payload:
         return entry.payload
     wanted = (".text", ".nv.info", ".nv.constant", ".nv.global")
@@ -108,7 +119,15 @@ def image_of(entry):
 def contents(file):
     """All that a fatbin says, but for the path by which nvcc names an image with line records."""
     return [
-        (e.kind, e.arch, e.codec, e.flags, (e.options or "").split(), bool(e.identifier), image_of(e))
+        (
+            e.kind,
+            e.arch,
+            e.codec,
+            e.flags,
+            (e.options or "").split(),
+            bool(e.identifier),
+            image_of(e),
+        )
         for e in entries(file)
     ]
 

@@ -11,7 +11,9 @@ KERNEL = (
     '#if __has_include("found.h")\n#include "found.h"\n#endif\n'
     'extern "C" __global__ void k(float* x, long* seen) {\n'
     "  *x = x[1] * x[2] + sqrtf(x[3]) / x[4];\n  *seen++ = __cplusplus;\n"
-    + "".join(f"#ifdef {name}\n  seen[{at}] = {name} + 0;\n#endif\n" for at, name in enumerate(MACROS))
+    + "".join(
+        f"#ifdef {name}\n  seen[{at}] = {name} + 0;\n#endif\n" for at, name in enumerate(MACROS)
+    )
     + "}\n"
 )
 FOLDERS = ["folder", "target", "source", "linked", "imported"]

@@ -14,7 +14,8 @@ namespace {
 constexpr auto many = Option::Count::many;
 
 /// Returns the warnings about this image.
-Strings add_image(Packer& packer, const ImageSpec& spec, const Blob& file, const PackRequest& request) {
+Strings add_image(Packer& packer, const ImageSpec& spec, const Blob& file,
+                  const PackRequest& request) {
   Strings warnings;
   if (spec.kind == Kind::relocatable_ptx) {
     require_content(file.bytes());

@@ -101,7 +101,8 @@ int run_llvm_link(const Arguments& arguments) {
 }
 
 int run_llvm(const Arguments& arguments) {
-  Strings options = arguments.has("compile-options") ? llc_options(options_of(arguments)) : Strings();
+  Strings options =
+      arguments.has("compile-options") ? llc_options(options_of(arguments)) : Strings();
   extend(options, arguments.cmake_list("options"));
   run_llvm_tool({arguments.required("program"), options}, arguments.operands().front(),
                 output_of(arguments));

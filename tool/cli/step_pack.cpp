@@ -42,6 +42,11 @@ int run_pack(const Arguments& step) {
   for (const std::string& choice : options.overruled()) {
     warn(formatted("'{}' has no effect, since ARCHITECTURES chooses the GPUs", choice));
   }
+  if (options.has("-enable-tile") && !options.has("-simt-only")) {
+    warn(
+        "tile kernels are left out, as by 'nvcc -fatbin'; give their .tilebc a fatbin of its own, "
+        "and add --simt-only here");
+  }
   const LaterStages stages =
       ask_for_later_stages(step.value("nvcc").value_or(""), options, highest_label(step));
   const Arguments arguments(fatbinary_options(), packer_words(step, stages.packer));

@@ -22,7 +22,7 @@ constexpr auto known_options = std::to_array<std::pair<NvccOption::Use, std::str
     {any_stage_of_nvcc,
      "Xptxas/ptxas-options= Xnvlink/nvlink-options= Xfatbin/fatbin-options= Xcicc/cicc-options= "
      "Werror= res-usage/resource-usage compress-mode= no-compress l/library= L/library-path= "
-     "astoolspatch/compile-as-tools-patch v/verbose cudadevrt="},
+     "astoolspatch/compile-as-tools-patch v/verbose cudadevrt= enable-tile simt-only"},
     {front_end_of_nvcc,
      "Xcompiler/compiler-options= Xcudafe/cudafe-options= Xlinker/linker-options= "
      "Xarchive/archive-options= ccbin/compiler-bindir= target-dir/target-directory= "
@@ -39,7 +39,7 @@ constexpr auto known_options = std::to_array<std::pair<NvccOption::Use, std::str
      "c/compile dlink/device-link r/relocatable-link link lib run o/output-file= "
      "odir/output-directory= "
      "fdevice-syntax-only dryrun clean/clean-targets h/help V/version code-ls/list-gpu-code "
-     "arch-ls/list-gpu-arch"},
+     "arch-ls/list-gpu-arch tile-only tilebc tilecubin tilefatbin"},
 });
 
 struct KnownOption {

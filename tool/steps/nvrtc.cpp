@@ -28,9 +28,10 @@ Strings values_in(const Strings& words, std::string_view short_name, std::string
 /// Libraries pass such options on to any user, and CMake would hand them to the host compiler.
 bool is_for_host_compiler(std::string_view word) {
   const bool of_nvrtc = word == "-minimal" || word.starts_with("-modify-stack-limit");
-  return !of_nvrtc && (word.starts_with("-W") || word.starts_with("-f") || word.starts_with("-m") ||
-                       word.starts_with("-O") || word.starts_with("-g") || word == "-pthread" ||
-                       word.starts_with("-pedantic") || word == "-pipe") &&
+  return !of_nvrtc &&
+         (word.starts_with("-W") || word.starts_with("-f") || word.starts_with("-m") ||
+          word.starts_with("-O") || word.starts_with("-g") || word == "-pthread" ||
+          word.starts_with("-pedantic") || word == "-pipe") &&
          word != "-gen-opt-lto";
 }
 

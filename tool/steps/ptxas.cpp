@@ -39,13 +39,13 @@ void PtxasStep::run() const {
     return;
   }
   const std::filesystem::path assembler = to_path(program);
-  NvlinkStep{.program = from_path(assembler.parent_path() / "nvlink") +
-                        from_path(assembler.extension()),
-             .nvcc = nvcc,
-             .inputs = {cubin.path()},
-             .arch = arch,
-             .options = options,
-             .output = output}
+  NvlinkStep{
+      .program = from_path(assembler.parent_path() / "nvlink") + from_path(assembler.extension()),
+      .nvcc = nvcc,
+      .inputs = {cubin.path()},
+      .arch = arch,
+      .options = options,
+      .output = output}
       .run();
 }
 

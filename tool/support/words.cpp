@@ -78,7 +78,8 @@ Strings split_command_line(std::string_view text) {
     }
     const std::string_view next = text.substr(at + 1, 1);
     const std::string_view special = on_windows ? "\"" : "\"\\$`";
-    const bool escapes = (quote == '\0' && !on_windows) || (quote != '\'' && contains(special, next));
+    const bool escapes =
+        (quote == '\0' && !on_windows) || (quote != '\'' && contains(special, next));
     if (c == '\\' && !next.empty() && escapes) {
       words.back() += text[++at];
     } else if (c == quote || (quote == '\0' && (c == '"' || c == '\''))) {
