@@ -9,7 +9,7 @@ import pytest
 from support.container import only, slots
 from support.project import Project, count
 from support.samples import cubin
-from support.tools import ROOT, dependency, fatbin, program, read, toolkit, write
+from support.tools import ROOT, dependency, fatbin, program, read, run, toolkit, write
 
 COMPILERS = ["nvcc", "nvrtc"]
 
@@ -226,3 +226,8 @@ def test_users_variables_have_no_effect(project):
     settings = [f'set({name} logo.png CACHE STRING "")\n' for name in cached]
     settings += [f"set({name} logo.png)\n" for name in names]
     assert len(names) > 200 and generated("".join(settings)) == clean
+
+
+def test_example(project):
+    project.copy_example("settings").build()
+    assert "100% tests passed" in run("ctest", "--test-dir", project.binary, "-R", "check").stdout

@@ -27,7 +27,7 @@ def test_links_lead_somewhere():
             assert target.exists(), (page.name, path)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
-                assert anchor in [h.lower().replace(" ", "-") for h in headings], (
+                assert anchor in [h.lower().replace(" ", "-").replace("'", "") for h in headings], (
                     page.name,
                     anchor,
                 )
