@@ -32,6 +32,9 @@ struct Container {
   std::string archive_member = {};
   bool in_relocatable_section = false;
   std::string module_id = {};
+  std::string section = {};
+  /// It lies outside the sections that CUDA's tools know, so only its own program knows its use.
+  bool among_other_data = false;
 };
 
 /// Is it an input for a device link? This decodes a cubin.

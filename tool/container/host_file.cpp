@@ -84,6 +84,8 @@ class Collector {
       for (Container& container : std::span(containers_).subspan(first)) {
         container.in_relocatable_section = relocatable;
         container.module_id = module_id;
+        container.section = section.name;
+        container.among_other_data = large;
       }
     }
   }
@@ -97,6 +99,7 @@ class Collector {
           offset += align_up(add_next(file.share(rest)), section_alignment) - section_alignment;
           Container& container = containers_.back();
           container.in_relocatable_section = !container.solid && is_relocatable(container);
+          container.among_other_data = true;
         });
       }
     }
