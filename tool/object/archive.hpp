@@ -10,10 +10,14 @@ namespace fatbin {
 struct ArchiveMember {
   std::string name;
   Bytes content;
+  /// Of its header, in the archive.
+  std::uint64_t offset;
 };
 
 bool is_archive(Bytes file);
 /// The members of a GNU, BSD or Microsoft archive, without its indexes.
 std::vector<ArchiveMember> read_archive(Bytes file);
+/// The archive with other contents for those members. Its indexes and all else are kept.
+Rope replace_members(const Blob& file, const std::vector<Rope>& contents);
 
 }  // namespace fatbin

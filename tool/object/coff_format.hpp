@@ -8,6 +8,7 @@ namespace fatbin::coff {
 
 inline constexpr std::uint16_t machine_x64 = 0x8664;
 inline constexpr std::uint16_t machine_arm64 = 0xaa64;
+inline constexpr std::uint16_t pe_64_bit = 0x20b;
 inline constexpr std::uint64_t symbol_size = 18;
 
 struct FileHeader {

@@ -35,26 +35,24 @@ bool is_big_object(Bytes file) {
          file.substr(12, 4) == "\xc7\xa1\xba\xd1";
 }
 
-struct Tables {
-  std::uint64_t sections_offset;
-  std::uint64_t section_count;
-  std::uint64_t strings_offset;
-};
+}  // namespace
 
-Tables locate_tables(Bytes file) {
+CoffTables locate_coff_tables(Bytes file) {
   if (is_big_object(file)) {
     const auto [section_count, symbols_offset, symbol_count] =
         load<std::array<std::uint32_t, 3>>(file, 44);
-    return {56, section_count, symbols_offset + (symbol_count * (coff::symbol_size + 2))};
+    return {56, section_count, 48, symbols_offset, symbol_count, coff::symbol_size + 2};
   }
   const std::uint64_t start =
       is_pe(file) ? std::uint64_t{load<std::uint32_t>(file, pe_pointer_offset)} + 4 : 0;
   const auto header = load<coff::FileHeader>(file, start);
-  return {start + sizeof header + header.optional_header_size, header.section_count,
-          header.symbols_offset + (header.symbol_count * coff::symbol_size)};
+  return {start + sizeof header + header.optional_header_size,
+          header.section_count,
+          start + offsetof(coff::FileHeader, symbols_offset),
+          header.symbols_offset,
+          header.symbol_count,
+          coff::symbol_size};
 }
-
-}  // namespace
 
 /// Text can start with "MZ" too, but does not point to the signature.
 bool is_pe(Bytes file) {
@@ -63,6 +61,10 @@ bool is_pe(Bytes file) {
   }
   const auto signature = load<std::uint32_t>(file, pe_pointer_offset);
   return signature < file.size() && file.substr(signature).starts_with("PE\0\0"sv);
+}
+
+std::uint64_t pe_optional_header(Bytes file) {
+  return std::uint64_t{load<std::uint32_t>(file, pe_pointer_offset)} + 4 + sizeof(coff::FileHeader);
 }
 
 bool is_coff(Bytes file) {
@@ -75,7 +77,7 @@ bool is_coff(Bytes file) {
 }
 
 std::vector<Section> read_coff_sections(Bytes file) {
-  const Tables tables = locate_tables(file);
+  const CoffTables tables = locate_coff_tables(file);
   std::vector<Section> sections;
   for (std::uint64_t index = 0; index < tables.section_count; ++index) {
     const std::uint64_t offset = tables.sections_offset + (index * sizeof(coff::SectionHeader));
@@ -85,7 +87,7 @@ std::vector<Section> read_coff_sections(Bytes file) {
     }
     std::string_view name = c_string(slice(file, offset, header.name.size()));
     if (const auto position = long_name_offset(name)) {
-      name = section_name(file, tables.strings_offset + *position);
+      name = section_name(file, tables.strings_offset() + *position);
     }
     const std::uint32_t size =
         is_pe(file) ? std::min(header.size, header.virtual_size) : header.size;

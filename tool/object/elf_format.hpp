@@ -12,6 +12,8 @@ inline constexpr std::uint8_t class_32 = 1;
 inline constexpr std::uint8_t class_64 = 2;
 inline constexpr std::uint8_t little_endian = 1;
 inline constexpr std::uint16_t type_relocatable = 1;
+inline constexpr std::uint16_t type_executable = 2;
+inline constexpr std::uint16_t type_shared = 3;
 inline constexpr std::uint16_t machine_x86_64 = 62;
 inline constexpr std::uint16_t machine_aarch64 = 183;
 inline constexpr std::uint16_t machine_cuda = 190;
@@ -21,9 +23,21 @@ inline constexpr std::uint32_t section_progbits = 1;
 inline constexpr std::uint32_t section_symtab = 2;
 inline constexpr std::uint32_t section_strtab = 3;
 inline constexpr std::uint32_t section_rela = 4;
+inline constexpr std::uint32_t section_dynamic = 6;
 inline constexpr std::uint32_t section_note = 7;
 inline constexpr std::uint32_t section_nobits = 8;
+inline constexpr std::uint32_t section_dynsym = 11;
 inline constexpr std::uint32_t section_init_array = 14;
+inline constexpr std::uint32_t section_symtab_indices = 18;
+inline constexpr std::uint32_t section_relr = 19;
+
+inline constexpr std::uint64_t flag_allocated = 2;
+inline constexpr std::uint64_t flag_executable = 4;
+
+inline constexpr std::uint32_t segment_load = 1;
+inline constexpr std::uint32_t segment_note = 4;
+inline constexpr std::uint32_t segment_table = 6;
+inline constexpr std::uint32_t segment_tls = 7;
 
 struct FileHeader {
   std::array<char, 4> magic = {'\177', 'E', 'L', 'F'};
@@ -59,6 +73,17 @@ struct SectionHeader {
   std::uint32_t info = 0;
   std::uint64_t alignment = 0;
   std::uint64_t entry_size = 0;
+};
+
+struct Segment {
+  std::uint32_t type = 0;
+  std::uint32_t flags = 0;
+  std::uint64_t offset = 0;
+  std::uint64_t address = 0;
+  std::uint64_t physical_address = 0;
+  std::uint64_t file_size = 0;
+  std::uint64_t memory_size = 0;
+  std::uint64_t alignment = 0;
 };
 
 struct Symbol {

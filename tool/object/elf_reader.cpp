@@ -78,6 +78,15 @@ Bytes ElfFile::section(std::string_view name) const {
   return {};
 }
 
+std::vector<elf::Segment> ElfFile::segments() const {
+  std::vector<elf::Segment> result;
+  for (std::uint64_t index = 0; index < header_.segment_count; ++index) {
+    result.push_back(
+        load<elf::Segment>(file_, header_.segments_offset + (index * sizeof(elf::Segment))));
+  }
+  return result;
+}
+
 void ElfFile::require_whole_segments() const {
   for (std::uint64_t index = 0; index < header_.segment_count; ++index) {
     const std::uint64_t at = header_.segments_offset + (index * header_.segment_header_size);

@@ -15,10 +15,19 @@ class ElfFile {
   static elf::FileHeader read_header(Bytes file);
 
   [[nodiscard]] const elf::FileHeader& header() const { return header_; }
+  [[nodiscard]] std::uint64_t size() const { return file_.size(); }
   /// The sections that hold plain data, notes or strings.
   [[nodiscard]] std::vector<Section> sections() const;
   /// The content of the first section of that name, of any type; empty if there is none.
   [[nodiscard]] Bytes section(std::string_view name) const;
+
+  [[nodiscard]] const std::vector<elf::SectionHeader>& section_headers() const { return sections_; }
+  [[nodiscard]] std::string_view name_of(const elf::SectionHeader& section) const {
+    return section_name(names_, section.name);
+  }
+  [[nodiscard]] Bytes content(std::uint64_t index) const;
+  /// For a file of 64 bits.
+  [[nodiscard]] std::vector<elf::Segment> segments() const;
 
   /// Throws if the file ends before one of its segments does.
   void require_whole_segments() const;
@@ -31,7 +40,6 @@ class ElfFile {
 
  private:
   [[nodiscard]] elf::SectionHeader read_section_header(std::uint64_t index) const;
-  [[nodiscard]] Bytes content(std::uint64_t index) const;
 
   Bytes file_;
   elf::FileHeader header_;

@@ -41,6 +41,11 @@ std::string to_bytes(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
+/// Where `part`, which must lie within `whole`, starts in it.
+inline std::uint64_t offset_in(Bytes whole, Bytes part) {
+  return static_cast<std::uint64_t>(part.data() - whole.data());
+}
+
 /// The text from `offset` to the next NUL or the end.
 Bytes c_string(Bytes bytes, std::uint64_t offset = 0);
 

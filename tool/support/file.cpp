@@ -97,6 +97,15 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   });
 }
 
+OutputFile::OutputFile(std::string path, std::string original)
+    : path_(std::move(path)), destination_(path_), original_(std::move(original)) {
+  explain("write", path_, [&] {
+    temporary_ = std::make_unique<TemporaryPath>(
+        from_path(to_path(path_).parent_path()),
+        [&](const std::string& name) { file_.reset(create_file(name, original_)); });
+  });
+}
+
 void OutputFile::write(Bytes bytes) {
   explain("write", path_, [&] {
     const bool written =
@@ -122,14 +131,32 @@ void OutputFile::write(const Rope& rope) {
         map_pages(part);
       }
       write(part);
+      if (part.size() >= worth_a_call && !original_.empty()) {
+        release_pages(part);
+      }
     }
   }
 }
 
 void OutputFile::close() {
   if (file_) {
-    explain("write", path_, [&] { require(std::fclose(file_.release()) == 0); });
+    explain("write", path_, [&] {
+      if (!original_.empty()) {
+        require(std::fflush(file_.get()) == 0);
+        copy_attributes(original_, file_.get());
+      }
+      // The only copy is about to go, so a power cut must find the new one whole.
+      if (original_ == path_) {
+        sync_file(file_.get());
+      }
+      require(std::fclose(file_.release()) == 0);
+    });
   }
+}
+
+Blob OutputFile::read_back() {
+  close();
+  return read_file(temporary_->path());
 }
 
 void OutputFile::commit() {

@@ -17,11 +17,16 @@ Blob read_file(const std::string& path);
 class OutputFile {
  public:
   explicit OutputFile(std::string path);
+  /// A new version of the file `original`, with its owner, mode and attributes. It takes the place
+  /// of whatever has the name `path`, even of a link.
+  OutputFile(std::string path, std::string original);
 
   void write(Bytes bytes);
   void write(const Rope& rope);
   /// Reports any failed write. Call it on every output of a command before committing the first.
   void close();
+  /// Closes a new version, and gives what the file system has of it.
+  Blob read_back();
   void commit();
 
  private:
@@ -31,6 +36,7 @@ class OutputFile {
 
   std::string path_;
   std::string destination_;
+  std::string original_;
   std::unique_ptr<TemporaryPath> temporary_;
   std::unique_ptr<std::FILE, Close> file_;
 };

@@ -49,6 +49,15 @@ void reserve_file(std::FILE* file, std::uint64_t size);
 
 /// Maps the pages of `bytes` in one go, where that is faster than a fault for each.
 void map_pages(Bytes bytes);
+/// If `bytes` are of a mapped file, lets their pages go, so that memory does not grow with the file.
+void release_pages(Bytes bytes);
+/// Gives an open file the whole mode and the extended attributes of `model`, as far as allowed.
+void copy_attributes(const std::string& model, std::FILE* file);
+/// Waits until the disk has the file. Throws std::system_error.
+void sync_file(std::FILE* file);
+/// The same text for all hard links to one file.
+std::string file_identity(const std::string& path);
+bool is_terminal(std::FILE* file);
 
 /// Runs `command` without a shell, and returns its exit status. With a `log`, all that it prints
 /// goes there. Throws std::system_error.

@@ -8,6 +8,9 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <sys/xattr.h>
+#endif
 
 #include <atomic>
 #include <cerrno>
@@ -89,6 +92,21 @@ void handle_unless_ignored(int signal, void (*handler)(int, siginfo_t*, void*)) 
   }
 }
 
+/// The name of the mapped file that `address` lies in, or nothing.
+std::string mapped_file_at(const void* address) {
+  const std::scoped_lock lock(mapped_files().mutex);
+  const auto file = mapped_files().by_start.lower_bound(address);
+  const bool known = file != mapped_files().by_start.end() &&
+                     address < static_cast<const char*>(file->first) + file->second.second;
+  return known ? file->second.first : "";
+}
+
+void advise(Bytes bytes, int advice) {
+  const std::size_t lead =
+      reinterpret_cast<std::uintptr_t>(bytes.data()) % static_cast<std::size_t>(getpagesize());
+  madvise(const_cast<char*>(bytes.data()) - lead, lead + bytes.size(), advice);
+}
+
 std::FILE* stream_for_writing(int descriptor) {
   std::FILE* file = descriptor < 0 ? nullptr : fdopen(descriptor, "wb");
   if (file == nullptr) {
@@ -139,12 +157,9 @@ Blob map_file(const std::string& path, std::uint64_t size) {
 }
 
 std::string describe_lost_input(const void* address) {
-  const std::scoped_lock lock(mapped_files().mutex);
-  const auto file = mapped_files().by_start.lower_bound(address);
-  const bool known = file != mapped_files().by_start.end() &&
-                     address < static_cast<const char*>(file->first) + file->second.second;
+  const std::string name = mapped_file_at(address);
   return formatted("cannot read {}: it was cut short while in use, or its disk failed",
-                   known ? file->second.first : "a mapped file");
+                   name.empty() ? "a mapped file" : name);
 }
 
 std::FILE* open_file(const std::string& path, const char* mode) {
@@ -194,11 +209,51 @@ void reserve_file([[maybe_unused]] std::FILE* file, [[maybe_unused]] std::uint64
 void map_pages([[maybe_unused]] Bytes bytes) {
 #ifdef MADV_POPULATE_READ
   // A fault within write() makes the kernel start that part of the copy again.
-  const std::size_t lead =
-      reinterpret_cast<std::uintptr_t>(bytes.data()) % static_cast<std::size_t>(getpagesize());
-  madvise(const_cast<char*>(bytes.data()) - lead, lead + bytes.size(), MADV_POPULATE_READ);
+  advise(bytes, MADV_POPULATE_READ);
 #endif
 }
+
+void release_pages(Bytes bytes) {
+  if (!bytes.empty() && !mapped_file_at(bytes.data()).empty()) {
+    advise(bytes, MADV_DONTNEED);
+  }
+}
+
+void copy_attributes(const std::string& model, std::FILE* file) {
+  struct stat theirs = {};
+  struct stat ours = {};
+  // A set-user-ID bit must not pass to another owner.
+  if (stat(model.c_str(), &theirs) == 0 && fstat(fileno(file), &ours) == 0 &&
+      theirs.st_uid == ours.st_uid && theirs.st_gid == ours.st_gid) {
+    fchmod(fileno(file), theirs.st_mode & 07777);
+  }
+#ifdef __linux__
+  constexpr std::size_t longest = 65536;
+  std::string names(longest, '\0');
+  std::string value(longest, '\0');
+  names.resize(static_cast<std::size_t>(std::max<ssize_t>(listxattr(model.c_str(), names.data(), longest), 0)));
+  for (const std::string& name : split(names, {"\0", 1})) {
+    const ssize_t size = getxattr(model.c_str(), name.c_str(), value.data(), longest);
+    // These two describe the old content.
+    if (size >= 0 && name != "security.ima" && name != "security.evm") {
+      fsetxattr(fileno(file), name.c_str(), value.data(), static_cast<std::size_t>(size), 0);
+    }
+  }
+#endif
+}
+
+void sync_file(std::FILE* file) {
+  if (fsync(fileno(file)) != 0 && errno != EINVAL) {
+    throw std::system_error(errno, std::generic_category());
+  }
+}
+
+std::string file_identity(const std::string& path) {
+  struct stat status = {};
+  return stat(path.c_str(), &status) == 0 ? formatted("{}:{}", status.st_dev, status.st_ino) : path;
+}
+
+bool is_terminal(std::FILE* file) { return isatty(fileno(file)) != 0; }
 
 int spawn(const Strings& command, std::FILE* log) {
   std::vector<char*> argv;

@@ -97,7 +97,7 @@ std::FILE* open_file(const std::string& path, const char* mode) {
 
 std::FILE* create_file(const std::string& path, const std::string& /*model*/) {
   // Shared for deletion, so that an interruption can remove it while it is open.
-  const HANDLE handle = CreateFileW(widen(path).c_str(), GENERIC_WRITE, FILE_SHARE_DELETE, nullptr,
+  const HANDLE handle = CreateFileW(widen(path).c_str(), GENERIC_WRITE, FILE_SHARE_DELETE | FILE_SHARE_READ, nullptr,
                                     CREATE_NEW, FILE_ATTRIBUTE_NORMAL, nullptr);
   if (handle == INVALID_HANDLE_VALUE) {
     const DWORD cause = GetLastError();
@@ -117,6 +117,20 @@ std::FILE* open_inherited(const std::filesystem::path& /*path*/) { return nullpt
 void reserve_file(std::FILE* /*file*/, std::uint64_t /*size*/) {}
 
 void map_pages(Bytes /*bytes*/) {}
+
+void release_pages(Bytes /*bytes*/) {}
+
+void copy_attributes(const std::string& /*model*/, std::FILE* /*file*/) {}
+
+void sync_file(std::FILE* file) {
+  if (_commit(_fileno(file)) != 0) {
+    throw std::system_error(errno, std::generic_category());
+  }
+}
+
+std::string file_identity(const std::string& path) { return path; }
+
+bool is_terminal(std::FILE* file) { return _isatty(_fileno(file)) != 0; }
 
 int spawn(const Strings& command, std::FILE* log) {
   std::vector<std::wstring> words;

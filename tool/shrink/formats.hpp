@@ -1,0 +1,23 @@
+// Rewrites one kind of file around the containers that it holds.
+#pragma once
+
+#include "shrink/choice.hpp"
+
+namespace fatbin {
+
+struct Rewritten {
+  Rope content;
+  /// The bytes of the containers that could not be shown to be safe to change.
+  std::uint64_t untouched = 0;
+};
+
+Rewritten shrink_elf_object(const Blob& file, const std::vector<Container>& containers,
+                            const ShrinkOptions& options);
+Rewritten shrink_linked_elf(const Blob& file, const std::vector<Container>& containers,
+                            const ShrinkOptions& options);
+Rewritten shrink_coff_object(const Blob& file, const std::vector<Container>& containers,
+                             const ShrinkOptions& options);
+Rewritten shrink_pe(const Blob& file, const std::vector<Container>& containers,
+                    const ShrinkOptions& options);
+
+}  // namespace fatbin

@@ -1,0 +1,329 @@
+// Moves the containers of a section together, and cuts the pages after them out of the file. No
+// address outside those sections changes, but for the tables that header_room.hpp describes.
+#include <algorithm>
+
+#include "shrink/elf_sections.hpp"
+#include "shrink/formats.hpp"
+#include "shrink/header_room.hpp"
+#include "shrink/references.hpp"
+
+namespace fatbin {
+namespace {
+
+class LinkedElf {
+ public:
+  LinkedElf(const Blob& file, const std::vector<Container>& containers)
+      : file_(file),
+        elf_(file.bytes()),
+        slots_(find_slots(file, elf_, containers)),
+        sections_(elf_.section_headers()),
+        edited_(file) {}
+
+  Rewritten shrink(const ShrinkOptions& options) {
+    constexpr std::size_t most_sections = 8;
+    constexpr std::size_t most_segments = 256;
+    if (!is_usual_elf(elf_) || slots_.empty() || slots_.size() > most_sections ||
+        elf_.header().segment_count > most_segments) {
+      return {Rope(file_), fill_slots(slots_, options)};
+    }
+    elf_.require_whole_segments();
+    segments_ = elf_.segments();
+    note_references();
+    const std::uint64_t untouched = fill_slots(slots_, options);
+    plan_holes();
+    write();
+    return {edited_.finish(), untouched};
+  }
+
+ private:
+  struct Hole {
+    std::uint64_t section;
+    std::uint64_t cut;
+  };
+
+  [[nodiscard]] const elf::SectionHeader& old(std::uint64_t index) const {
+    return elf_.section_headers()[index];
+  }
+
+  /// Calls `use(section, offset)` for each section with containers that `address` is in or ends.
+  template <typename Use>
+  void locate(std::uint64_t address, const Use& use) {
+    for (auto& [index, section] : slots_) {
+      if (address - old(index).address <= old(index).size) {
+        use(section, address - old(index).address);
+      }
+    }
+  }
+
+  /// A program may have a symbol at its build id, which starts 16 bytes into that note.
+  [[nodiscard]] std::set<std::uint64_t> places_in_notes() const {
+    std::set<std::uint64_t> places;
+    for (const elf::Segment& segment : segments_) {
+      for (const elf::SectionHeader& section : elf_.section_headers()) {
+        if (segment.type == elf::segment_note && section.offset - segment.offset < segment.file_size) {
+          places.insert({section.address, section.address + 16});
+        }
+      }
+    }
+    return places;
+  }
+
+  void note_references() {
+    const std::set<std::uint64_t> notes = places_in_notes();
+    std::uint64_t first = ~std::uint64_t{0};
+    std::uint64_t last = 0;
+    for (const auto& [index, section] : slots_) {
+      first = std::min(first, old(index).address);
+      last = std::max(last, old(index).address + old(index).size);
+    }
+    pointers_ = find_pointers(file_.bytes(), elf_, [&](std::uint64_t address) {
+      return (address >= first && address <= last) || notes.contains(address);
+    });
+    // Whether a pointer to a section's end matters depends on the others, so it comes last.
+    std::ranges::sort(pointers_, {}, &Pointer::target);
+    for (const Pointer& pointer : pointers_) {
+      notes_are_referred_to_ |= notes.contains(pointer.target);
+      locate(pointer.target, [&](SlotSection& section, std::uint64_t offset) {
+        section.add_pointer(offset, pointer.wrapper_version);
+        if (pointer.fields.empty() && offset < section.old_content().size()) {
+          section.pin(offset);
+        }
+      });
+    }
+    const auto is_start = [&](std::uint64_t address) {
+      bool found = notes.contains(address);
+      locate(address, [&](const SlotSection& section, std::uint64_t offset) {
+        found |= section.is_start(offset);
+      });
+      return found;
+    };
+    for (const Mention& mention : find_mentions(elf_, last, is_start)) {
+      notes_are_referred_to_ |= mention.form == Mention::Form::relative && notes.contains(mention.target);
+      locate(mention.target, [&](SlotSection& section, std::uint64_t offset) {
+        if (section.is_start(offset)) {
+          section.pin(offset);
+          if (mention.form == Mention::Form::word) {
+            section.add_pointer(offset, 0);
+          }
+        }
+      });
+    }
+  }
+
+  /// A program may find what is appended to it by its offset.
+  [[nodiscard]] bool has_appendix() const {
+    std::uint64_t end = elf_.header().sections_offset + (sections_.size() * sizeof(elf::SectionHeader));
+    for (const elf::SectionHeader& section : sections_) {
+      end = std::max(end, section.type == elf::section_nobits ? 0 : section.offset + section.size);
+    }
+    for (const elf::Segment& segment : segments_) {
+      end = std::max(end, segment.offset + segment.file_size);
+    }
+    return file_.bytes().find_first_not_of('\0', end) != Bytes::npos;
+  }
+
+  /// The one segment that a section lies in, if it is a loaded one.
+  elf::Segment* only_segment_of(const elf::SectionHeader& section) {
+    std::vector<elf::Segment*> found;
+    for (elf::Segment& segment : segments_) {
+      if (segment.offset < section.offset + section.size &&
+          section.offset < segment.offset + segment.file_size) {
+        found.push_back(&segment);
+      }
+    }
+    const bool is_loaded = loaded_from(segments_, section.address, section.size) == section.offset;
+    return found.size() == 1 && is_loaded ? found.front() : nullptr;
+  }
+
+  /// Whole pages can leave. An alignment for huge pages is given up only where it would cost much.
+  [[nodiscard]] std::uint64_t pages_in(std::uint64_t freed) const {
+    std::uint64_t largest = 1;
+    std::uint64_t page = elf_.header().machine == elf::machine_aarch64 ? 65536 : 4096;
+    for (const elf::Segment& segment : segments_) {
+      largest = std::max(largest, segment.type == elf::segment_load ? segment.alignment : 0);
+      page = std::max(page, segment.type == elf::segment_tls ? segment.alignment : 0);
+    }
+    const std::uint64_t unit = freed / 32 >= largest ? std::max(largest, page) : page;
+    return freed / unit * unit;
+  }
+
+  /// The address at which the segment goes on after a section, if it does.
+  [[nodiscard]] std::optional<std::uint64_t> rest_after(const elf::SectionHeader& section,
+                                                        const elf::Segment& segment) const {
+    const std::uint64_t end = section.address + section.size;
+    std::uint64_t next = segment.address + segment.memory_size;
+    if (next <= end) {
+      return std::nullopt;
+    }
+    // strip expects a segment to start with a section.
+    for (const elf::SectionHeader& other : elf_.section_headers()) {
+      if ((other.flags & elf::flag_allocated) != 0 && other.type != elf::section_nobits &&
+          other.address >= end) {
+        next = std::min(next, other.address);
+      }
+    }
+    return next < segment.address + segment.file_size ? next : end;
+  }
+
+  std::vector<Hole> find_holes(std::uint64_t reserved) {
+    std::vector<Hole> holes;
+    for (auto& [index, section] : slots_) {
+      const std::uint64_t used = section.arrange().size() + (holes.empty() ? reserved : 0);
+      const std::uint64_t cut = pages_in(old(index).size - std::min(used, old(index).size));
+      if (cut != 0 && only_segment_of(old(index)) != nullptr) {
+        holes.push_back({index, cut});
+      }
+    }
+    return holes;
+  }
+
+  std::uint64_t count_splits(const std::vector<Hole>& holes) {
+    return static_cast<std::uint64_t>(std::ranges::count_if(holes, [&](const Hole& hole) {
+      return rest_after(old(hole.section), *only_segment_of(old(hole.section))).has_value();
+    }));
+  }
+
+  void plan_holes() {
+    holes_ = has_appendix() ? std::vector<Hole>() : find_holes(0);
+    if (const std::uint64_t splits = count_splits(holes_); splits != 0) {
+      room_ = notes_are_referred_to_ ? std::nullopt : HeaderRoom::plan(elf_, splits);
+      const std::uint64_t leaving = room_ && room_->leaving ? old(*room_->leaving).size + 16 : 0;
+      holes_ = room_ ? find_holes(leaving) : std::vector<Hole>();
+      if (holes_.empty()) {
+        room_.reset();
+      }
+    }
+    // Where nothing leaves the file, nothing needs to move.
+    for (auto& [index, section] : slots_) {
+      if (std::ranges::count(holes_, index, &Hole::section) == 0) {
+        section.pin_all();
+      }
+      contents_[index] = section.arrange();
+      sections_[index].size = contents_[index].size();
+    }
+  }
+
+  /// Ends the segment at `end`, within what was the section `index`. A new one has the rest.
+  void split_segment(std::uint64_t index, std::uint64_t end) {
+    elf::Segment& segment = *only_segment_of(old(index));
+    elf::Segment rest = segment;
+    const std::optional<std::uint64_t> next = rest_after(old(index), segment);
+    segment.file_size = segment.memory_size = end - segment.address;
+    if (next) {
+      const std::uint64_t skipped = *next - rest.address;
+      rest.offset += skipped;
+      rest.address += skipped;
+      rest.physical_address += skipped;
+      rest.file_size -= skipped;
+      rest.memory_size -= skipped;
+      segments_.insert(segments_.begin() + (&segment - segments_.data()) + 1, rest);
+    }
+  }
+
+  void correct_pointers() {
+    std::map<std::uint64_t, std::uint64_t> values;
+    for (const Pointer& pointer : pointers_) {
+      locate(pointer.target, [&](const SlotSection& section, std::uint64_t offset) {
+        for (const std::uint64_t field : pointer.fields) {
+          if (offset < section.old_content().size()) {
+            values[field] = pointer.target - offset + section.new_offset(offset);
+          }
+        }
+      });
+    }
+    for (const auto& [field, value] : values) {
+      edited_.store(field, value);
+    }
+  }
+
+  void write_segments(const std::vector<Cut>& cuts) {
+    const elf::FileHeader& header = elf_.header();
+    const std::uint64_t size = segments_.size() * sizeof(elf::Segment);
+    Rope table;
+    for (elf::Segment& segment : segments_) {
+      segment.offset = offset_after(cuts, segment.offset);
+      while (segment.type == elf::segment_load && segment.alignment > 1 &&
+             (segment.address - segment.offset) % segment.alignment != 0) {
+        segment.alignment /= 2;
+      }
+      if (segment.type == elf::segment_table) {
+        segment.file_size = segment.memory_size = size;
+      }
+      table.append(to_bytes(segment));
+    }
+    if (room_) {
+      const std::uint64_t end =
+          room_->sliding.empty() ? room_->start : old(room_->sliding.back()).offset + old(room_->sliding.back()).size;
+      const Rope sliding = edited_.take(room_->start, end - room_->start);
+      if (sliding.size() != 0) {
+        table = padded_to(table, room_->start + room_->distance - header.segments_offset);
+        table.append(sliding);
+      }
+      table = padded_to(table, room_->end - header.segments_offset);
+    }
+    edited_.replace(header.segments_offset, table.size(), table);
+  }
+
+  void write() {
+    const std::optional<std::uint64_t> leaving = room_ ? room_->leaving : std::nullopt;
+    if (room_) {
+      room_->slide(sections_, segments_);
+    }
+    if (leaving) {
+      const elf::SectionHeader& host = sections_[holes_.front().section];
+      sections_[*leaving].address = align_up(host.address + host.size, 16);
+      sections_[*leaving].offset = host.offset + (sections_[*leaving].address - host.address);
+    }
+    correct_pointers();
+    correct_dynamic_entries(elf_, sections_, edited_);
+    correct_symbols(elf_, edited_, [&](SymbolTable::Symbol& symbol) {
+      if (const auto found = slots_.find(symbol.section); found != slots_.end()) {
+        move_symbol(symbol.record, found->second, old(symbol.section).address);
+      } else if (symbol.section < sections_.size() && symbol.record.value >= old(symbol.section).address) {
+        symbol.record.value += sections_[symbol.section].address - old(symbol.section).address;
+      }
+    });
+    if (leaving) {
+      const std::uint64_t host = holes_.front().section;
+      contents_[host] = padded_to(contents_[host], sections_[*leaving].offset - old(host).offset);
+      contents_[host].append(edited_.take(old(*leaving).offset, old(*leaving).size));
+    }
+
+    std::vector<Cut> cuts;
+    for (const auto& [index, content] : contents_) {
+      const auto hole = std::ranges::find(holes_, index, &Hole::section);
+      const std::uint64_t cut = hole == holes_.end() ? 0 : hole->cut;
+      if (cut != 0) {
+        split_segment(index, old(index).address + content.size());
+        cuts.push_back({old(index).offset + old(index).size, cut});
+      }
+      edited_.replace(old(index).offset, old(index).size, padded_to(content, old(index).size - cut));
+    }
+    write_segments(cuts);
+    elf::FileHeader header = elf_.header();
+    header.segment_count = static_cast<std::uint16_t>(segments_.size());
+    store_headers(header, sections_, cuts, edited_);
+  }
+
+  Blob file_;
+  ElfFile elf_;
+  SlotSections slots_;
+  std::vector<Pointer> pointers_;
+  bool notes_are_referred_to_ = false;
+  std::vector<Hole> holes_;
+  std::optional<HeaderRoom> room_;
+  std::map<std::uint64_t, Rope> contents_;
+  /// These two get their new addresses and sizes, but keep the offsets of the original.
+  std::vector<elf::SectionHeader> sections_;
+  std::vector<elf::Segment> segments_;
+  EditedFile edited_;
+};
+
+}  // namespace
+
+Rewritten shrink_linked_elf(const Blob& file, const std::vector<Container>& containers,
+                            const ShrinkOptions& options) {
+  return LinkedElf(file, containers).shrink(options);
+}
+
+}  // namespace fatbin

@@ -1,0 +1,163 @@
+#include "shrink/slots.hpp"
+
+#include <algorithm>
+
+namespace fatbin {
+namespace {
+
+bool link_results_suffice(const SlotSections& sections, const ShrinkOptions& options) {
+  bool any = false;
+  for (const auto& [index, section] : sections) {
+    for (const Slot& slot : section.slots()) {
+      if (slot.wrapper_version == wrapper::linked) {
+        if (slot.container->host != Container::Host::program_or_library ||
+            !needs_no_second_link(*slot.container, options)) {
+          return false;
+        }
+        any = true;
+      }
+    }
+  }
+  return any;
+}
+
+}  // namespace
+
+std::uint32_t wrapper::version_at(Bytes data, std::uint64_t offset) {
+  if (offset < pointer_offset || load<std::uint32_t>(data, offset - pointer_offset) != magic) {
+    return 0;
+  }
+  const auto version = load<std::uint32_t>(data, offset - 4);
+  return version <= linked ? version : 0;
+}
+
+SlotSection::SlotSection(Blob content, const std::vector<Container>& containers)
+    : content_(std::move(content)) {
+  for (const Container& container : containers) {
+    const std::uint64_t offset = offset_in(content_.bytes(), container.stored.bytes());
+    if (offset < content_.size() && container.stored.size() <= content_.size() - offset &&
+        !container.among_other_data &&
+        (slots_.empty() || offset >= slots_.back().offset + slots_.back().container->stored.size())) {
+      if (!slots_.empty()) {
+        slots_.back().room = offset - slots_.back().offset;
+      }
+      slots_.push_back({&container, offset, content_.size() - offset});
+    }
+  }
+}
+
+std::size_t SlotSection::count_up_to(std::uint64_t offset) const {
+  return static_cast<std::size_t>(std::ranges::upper_bound(slots_, offset, {}, &Slot::offset) -
+                                  slots_.begin());
+}
+
+bool SlotSection::is_start(std::uint64_t target) const {
+  const std::size_t count = count_up_to(target);
+  return count != 0 && slots_[count - 1].offset == target;
+}
+
+void SlotSection::add_pointer(std::uint64_t target, std::uint32_t wrapper_version) {
+  const std::size_t count = count_up_to(target);
+  if (count == 0) {
+    return;
+  }
+  Slot& slot = slots_[count - 1];
+  if (target >= content_.size()) {
+    // It may mean the end of the last container, or the start of the next section.
+    slot.pinned |= slot.has_pointer;
+  } else if (target != slot.offset) {
+    slot.has_inner_pointer = true;
+  } else if (wrapper_version == 0) {
+    slot.has_pointer = true;
+  } else {
+    slot.wrapper_version = std::max(slot.wrapper_version, wrapper_version);
+  }
+}
+
+void SlotSection::pin(std::uint64_t target) {
+  if (const std::size_t count = count_up_to(target); count != 0) {
+    slots_[count - 1].pinned = true;
+  }
+}
+
+void SlotSection::pin_all() {
+  for (Slot& slot : slots_) {
+    slot.pinned = true;
+  }
+}
+
+void SlotSection::pin_unexplained() {
+  // A pointer and a size may span several containers, which must then stay in a row. That is so
+  // for a device library from embed_fatbin, and perhaps where the next has no reference.
+  bool in_library = false;
+  for (Slot& slot : slots_) {
+    in_library |= slot.has_pointer && slot.container->in_relocatable_section;
+    slot.has_pointer |= in_library && slot.wrapper_version != 0;
+    slot.pinned |= in_library;
+  }
+  bool next_may_belong = false;
+  for (auto slot = slots_.rbegin(); slot != slots_.rend(); ++slot) {
+    const bool pointed = slot->has_pointer || slot->has_inner_pointer;
+    slot->pinned |= pointed ? next_may_belong : slot->wrapper_version == 0;
+    next_may_belong = slot->pinned && (pointed || slot->wrapper_version == 0);
+  }
+}
+
+Rope SlotSection::arrange() {
+  Rope result(content_.slice(0, slots_.empty() ? content_.size() : slots_.front().offset));
+  for (Slot& slot : slots_) {
+    // A slot that keeps its room keeps its alignment too, for all that a program may expect.
+    const std::uint64_t alignment = slot.keeps_room() ? 16 : 8;
+    slot.new_offset =
+        slot.pinned ? slot.offset : slot.offset - ((slot.offset - result.size()) / alignment * alignment);
+    result = padded_to(std::move(result), slot.new_offset);
+    result.append(slot.keeps_room() ? padded_to(slot.content, slot.room) : slot.content);
+  }
+  new_size_ = result.size();
+  return result;
+}
+
+std::uint64_t SlotSection::new_offset(std::uint64_t old_offset) const {
+  const std::size_t count = count_up_to(old_offset);
+  if (count == 0) {
+    return old_offset;
+  }
+  const Slot& slot = slots_[count - 1];
+  return std::min(slot.new_offset + (old_offset - slot.offset), new_size_);
+}
+
+std::uint64_t fill_slots(SlotSections& sections, const ShrinkOptions& options) {
+  const bool inputs_are_left_over = link_results_suffice(sections, options);
+  std::vector<ContainerJob> jobs;
+  std::vector<Slot*> changing;
+  std::uint64_t untouched = 0;
+  for (auto& [index, section] : sections) {
+    section.pin_unexplained();
+    for (Slot& slot : section.slots()) {
+      slot.content = Rope(slot.container->stored);
+      if (slot.can_change()) {
+        jobs.push_back({slot.container, inputs_are_left_over && !slot.has_pointer &&
+                                            slot.wrapper_version != wrapper::linked &&
+                                            slot.container->in_relocatable_section});
+        changing.push_back(&slot);
+      } else {
+        untouched += slot.content.size();
+      }
+    }
+  }
+  std::vector<Rope> contents = shrink_containers(jobs, options);
+  for (std::size_t index = 0; index < contents.size(); ++index) {
+    changing[index]->content = std::move(contents[index]);
+  }
+  return untouched;
+}
+
+Rope padded_to(Rope content, std::uint64_t size) {
+  static const Blob zeros(std::string(std::size_t{1} << 20, '\0'));
+  while (content.size() < size) {
+    content.append(zeros.slice(0, std::min<std::uint64_t>(zeros.size(), size - content.size())));
+  }
+  return content;
+}
+
+}  // namespace fatbin
