@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "cli/command.hpp"
+#include "cli/common_options.hpp"
 #include "container/host_file.hpp"
 #include "container/input.hpp"
 #include "inspect/coverage.hpp"
@@ -15,14 +16,6 @@ namespace fatbin {
 namespace {
 
 constexpr auto many = Option::Count::many;
-
-std::vector<Arch> architectures(const Arguments& arguments, std::string_view option) {
-  std::vector<Arch> result;
-  for (const std::string& text : arguments.list(option)) {
-    result.push_back(Arch::parse_any(text));
-  }
-  return result;
-}
 
 int run_list(const Arguments& arguments) {
   const ListOptions options{arguments.has("kernels"), arguments.has("totals")};
@@ -85,21 +78,6 @@ int run_repack(const Arguments& arguments) {
                    name_containers(containers, emptied)));
   }
   return 0;
-}
-
-std::optional<Version> driver_version(const Arguments& arguments) {
-  const auto text = arguments.value("driver");
-  if (!text) {
-    return std::nullopt;
-  }
-  const std::string with_minor = *text + ".0";
-  std::string_view rest = with_minor;
-  const auto version = Version::consume(rest);
-  if (!version || version->major >= 100 || (!rest.empty() && !rest.starts_with('.'))) {
-    throw Error("--driver takes the CUDA version that nvidia-smi shows, such as 12.4, not '{}'",
-                *text);
-  }
-  return version;
 }
 
 /// A C++ name may have commas of its own.
