@@ -68,6 +68,7 @@ add_library(
   container/input.cpp
   container/pack_options.cpp
   container/packer.cpp
+  container/search.cpp
   container/solid.cpp
   image/arch.cpp
   image/compatibility.cpp

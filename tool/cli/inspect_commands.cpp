@@ -27,7 +27,7 @@ int run_list(const Arguments& arguments) {
   int status = 0;
   for (const std::string& path : arguments.operands()) {
     try {
-      files.push_back({path, read_any_file(path)});
+      files.push_back({path, read_any_file(path, Search::everywhere)});
     } catch (const Error& error) {
       report_error(error.what());
       status = 1;
@@ -47,7 +47,7 @@ int run_extract(const Arguments& arguments) {
   const std::string& path = arguments.operands().front();
   const ImageFilter filter{architectures(arguments, "arch"), arguments.list("kind")};
   const std::string folder = arguments.required("output");
-  const std::vector<Container> containers = read_any_file(path);
+  const std::vector<Container> containers = read_any_file(path, Search::everywhere);
   const Strings written =
       about(path, [&] { return extract_images(containers, filter, folder, path); });
   std::string lines;
@@ -103,7 +103,7 @@ int run_check(const Arguments& arguments) {
   const std::string& path = arguments.operands().front();
   const std::vector<Arch> gpus = architectures(arguments, "gpu");
   const std::optional<Version> version = driver_version(arguments);
-  const std::vector<Container> containers = read_any_file(path);
+  const std::vector<Container> containers = read_any_file(path, Search::everywhere);
 
   Report report;
   verify_payloads(containers, report);

@@ -1,5 +1,8 @@
 #include "container/host_file.hpp"
 
+#include <algorithm>
+
+#include "container/search.hpp"
 #include "container/solid.hpp"
 #include "image/cubin.hpp"
 #include "object/archive.hpp"
@@ -26,30 +29,54 @@ bool is_linked_file(Bytes file) {
                                       : is_pe(file);
 }
 
-/// Programs that read or write containers hold their first bytes as constants, so a search of a
-/// whole file must look further.
-bool starts_real_container(Bytes data) {
-  if (data.size() < sizeof(ContainerHeader) + sizeof(EntryHeader)) {
-    return false;
+/// The parts of `sections` that no container covers, each only once, in the order of the file.
+std::vector<Section> uncovered_parts(std::vector<Section> sections,
+                                     std::span<const Container> containers) {
+  std::vector<Bytes> covered;
+  for (const Container& container : containers) {
+    covered.push_back(container.stored.bytes());
   }
-  if (is_solid(data)) {
-    return load<SolidHeader>(data).version == SolidHeader().version;
+  std::ranges::sort(covered, {}, [](Bytes bytes) { return bytes.data(); });
+  std::ranges::sort(sections, {}, [](const Section& section) {
+    return std::pair(section.content.data(), section.name);
+  });
+  std::vector<Section> parts;
+  const char* done = sections.empty() ? nullptr : sections.front().content.data();
+  auto next = covered.begin();
+  for (const auto& [name, content] : sections) {
+    const char* const end = content.data() + content.size();
+    for (done = std::max(done, content.data()); done < end;) {
+      if (next != covered.end() && next->data() <= done) {
+        done = std::max(done, next->data() + next->size());
+        ++next;
+      } else {
+        const char* const stop = next == covered.end() ? end : std::min(end, next->data());
+        parts.push_back({name, Bytes(done, stop)});
+        done = stop;
+      }
+    }
   }
-  return load<std::uint64_t>(data) == load<std::uint64_t>(to_bytes(ContainerHeader{})) &&
-         load<EntryHeader>(data, sizeof(ContainerHeader)).format == EntryHeader().format;
+  return parts;
 }
 
 class Collector {
  public:
-  void read_object(const Blob& file, const std::string& archive_member) {
+  void read_object(const Blob& file, const std::string& archive_member, Search search) {
     const std::size_t first = containers_.size();
+    std::vector<Section> sections;
     if (!file.bytes().starts_with(elf::magic)) {
-      read_sections(file, read_coff_sections(file.bytes()));
+      sections = read_coff_sections(file.bytes());
+      read_sections(file, sections);
     } else if (const ElfFile elf_file(file.bytes()); elf_file.header().sections_offset != 0) {
-      read_sections(file, elf_file.sections());
+      sections = elf_file.sections();
+      read_sections(file, sections);
     } else {
       elf_file.require_whole_segments();
-      search(file);
+      sections = {{"", file.bytes()}};
+      read_without_sections(file);
+    }
+    if (search == Search::everywhere) {
+      search_in(file, uncovered_parts(std::move(sections), std::span(containers_).subspan(first)));
     }
     for (Container& container : std::span(containers_).subspan(first)) {
       container.archive_member = archive_member;
@@ -79,8 +106,14 @@ class Collector {
         throw Error("damaged: its sections overlap");
       }
       const std::size_t first = containers_.size();
-      about(formatted("section {}", printable(section.name)),
-            [&] { read_sequence(file.share(section.content), large); });
+      about(formatted("section {}", printable(section.name)), [&] {
+        if (large && !section.name.ends_with(section::fatbins) &&
+            !section.name.ends_with(section::solid_packs)) {
+          read_large_data(file, section.content);
+        } else {
+          read_sequence(file.share(section.content));
+        }
+      });
       for (Container& container : std::span(containers_).subspan(first)) {
         container.in_relocatable_section = relocatable;
         container.module_id = module_id;
@@ -91,7 +124,7 @@ class Collector {
   }
 
   /// Without section headers, only a container's content tells which section it was in.
-  void search(const Blob& file) {
+  void read_without_sections(const Blob& file) {
     for (std::uint64_t offset = 0; offset < file.size(); offset += section_alignment) {
       const Bytes rest = file.bytes().substr(offset);
       if (is_container(rest) && starts_real_container(rest)) {
@@ -105,14 +138,33 @@ class Collector {
     }
   }
 
-  /// Linkers may leave zeros between containers, and they merge `.lrodata` with other data.
-  void read_sequence(const Blob& data, bool among_other_data) {
+  void search_in(const Blob& file, const std::vector<Section>& parts) {
+    std::vector<Bytes> areas;
+    for (const Section& part : parts) {
+      areas.push_back(part.content);
+    }
+    search_containers(file, areas, [&](std::size_t area, Container container) {
+      container.section = parts[area].name;
+      container.among_other_data = true;
+      add(std::move(container));
+    });
+  }
+
+  /// Linkers merge the `.lrodata` of `embed --large` with other data, and keep its alignment.
+  void read_large_data(const Blob& file, Bytes content) {
+    search_containers(file, {&content, 1}, [&](std::size_t, Container container) {
+      if ((container.stored.bytes().data() - content.data()) % 8 == 0) {
+        add(std::move(container));
+      }
+    });
+  }
+
+  /// Linkers may leave zeros between containers.
+  void read_sequence(const Blob& data) {
     const Bytes bytes = data.bytes();
     for (std::uint64_t offset = 0; offset < bytes.size();) {
       const Blob rest = data.slice(offset, bytes.size() - offset);
-      if (among_other_data && !has_whole_magic(rest.bytes())) {
-        offset += 8;
-      } else if (is_container(rest.bytes())) {
+      if (is_container(rest.bytes())) {
         offset += add_next(rest);
       } else if (bytes[offset] == '\0') {
         offset = bytes.find_first_not_of('\0', offset);
@@ -125,14 +177,12 @@ class Collector {
   std::vector<Container> take() { return std::move(containers_); }
 
  private:
-  static bool has_whole_magic(Bytes data) {
-    static const std::string start = to_bytes(ContainerHeader{}).substr(0, 8);
-    return data.starts_with(start) || is_solid(data);
-  }
-
   /// Returns the size of the container at the start of `data`.
   std::uint64_t add_next(const Blob& data) {
-    Container container = is_solid(data.bytes()) ? read_solid(data) : read_container(data);
+    return add(is_solid(data.bytes()) ? read_solid(data) : read_container(data));
+  }
+
+  std::uint64_t add(Container container) {
     entry_count_ += std::max<std::size_t>(container.entries.size(), 1);
     if (entry_count_ > limits::entries_per_file) {
       throw Error("more than {} images in one file is over the limit", limits::entries_per_file);
@@ -148,26 +198,31 @@ class Collector {
 
 bool is_host_file(Bytes file) { return is_archive(file) || is_object(file); }
 
-std::vector<Container> read_host_file(const Blob& file) {
+std::vector<Container> read_host_file(const Blob& file, Search search) {
   Collector collector;
   if (!is_archive(file.bytes())) {
-    collector.read_object(file, "");
+    collector.read_object(file, "", search);
     return collector.take();
   }
   for (const ArchiveMember& member : read_archive(file.bytes())) {
     if (is_object(member.content)) {
       about(printable(member.name),
-            [&] { collector.read_object(file.share(member.content), member.name); });
+            [&] { collector.read_object(file.share(member.content), member.name, search); });
     }
   }
   return collector.take();
+}
+
+bool is_private_data(const Container& container) {
+  return container.among_other_data && !container.section.empty() &&
+         !container.section.starts_with(large_section_prefix);
 }
 
 bool is_container(Bytes data) { return data.starts_with(container_magic) || is_solid(data); }
 
 std::vector<Container> read_containers(const Blob& data) {
   Collector collector;
-  collector.read_sequence(data, false);
+  collector.read_sequence(data);
   return collector.take();
 }
 

@@ -15,8 +15,20 @@ inline constexpr std::string_view module_ids = "__nv_module_id";
 inline constexpr std::string_view solid_packs = ".fatpack";
 }  // namespace section
 
+/// Where to look in a host file.
+enum class Search : std::uint8_t {
+  /// Where CUDA's tools and `embed` put containers. This reads little more than their headers.
+  known_sections,
+  /// Also all other data. What only this finds comes last in its object, and so shifts no number.
+  everywhere,
+};
+
 bool is_host_file(Bytes file);
-std::vector<Container> read_host_file(const Blob& file);
+std::vector<Container> read_host_file(const Blob& file, Search search = Search::known_sections);
+
+/// Does it lie where only Search::everywhere looks? Then neither the CUDA runtime nor `embed` put
+/// it there, and its program may hand it to the driver or to a link at run time.
+bool is_private_data(const Container& container);
 
 /// Does it start like a fatbin or a solid pack?
 bool is_container(Bytes data);

@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "container/host_file.hpp"
 #include "image/cubin.hpp"
 #include "image/ptx.hpp"
 #include "image/tileir.hpp"
@@ -46,13 +45,13 @@ Image read_image(const Blob& file, Kind kind, std::optional<Arch> label, Strings
   return image;
 }
 
-std::vector<Container> read_any(const Blob& file) {
+std::vector<Container> read_any(const Blob& file, Search search) {
   require_content(file.bytes());
   if (is_container(file.bytes())) {
     return read_containers(file);
   }
   if (is_host_file(file.bytes())) {
-    return read_host_file(file);
+    return read_host_file(file, search);
   }
   const auto kind = detect_kind(file.bytes());
   if (!kind) {
@@ -64,9 +63,9 @@ std::vector<Container> read_any(const Blob& file) {
   return {Container{.entries = {make_entry(image, PackOptions())}, .stored = file}};
 }
 
-std::vector<Container> read_any_file(const std::string& path) {
+std::vector<Container> read_any_file(const std::string& path, Search search) {
   const Blob file = read_file(path);
-  return about(path, [&] { return read_any(file); });
+  return about(path, [&] { return read_any(file, search); });
 }
 
 Strings shadowed_images(std::span<const Entry> entries) {

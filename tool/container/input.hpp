@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "container/container.hpp"
+#include "container/host_file.hpp"
 #include "container/packer.hpp"
 #include "support/text.hpp"
 
@@ -16,8 +17,9 @@ Image read_image(const Blob& file, Kind kind, std::optional<Arch> label, Strings
 
 /// The containers in a file of any supported type. A bare cubin, PTX or Tile IR file counts as a
 /// container with that one image.
-std::vector<Container> read_any(const Blob& file);
-std::vector<Container> read_any_file(const std::string& path);
+std::vector<Container> read_any(const Blob& file, Search search = Search::known_sections);
+std::vector<Container> read_any_file(const std::string& path,
+                                     Search search = Search::known_sections);
 
 /// A sentence for each image that the driver would never use, since an earlier one has its slot.
 Strings shadowed_images(std::span<const Entry> entries);

@@ -4,6 +4,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "container/host_file.hpp"
 #include "inspect/kernels.hpp"
 #include "support/error.hpp"
 
@@ -32,6 +33,9 @@ std::string notes_on(const Entry& entry, const Container& container) {
   Strings notes = {container.archive_member, std::string(entry.identifier())};
   if (container.in_relocatable_section) {
     notes.emplace_back("[relocatable]");
+  }
+  if (is_private_data(container)) {
+    notes.push_back(formatted("[in {}]", container.section));
   }
   if (entry.shared()) {
     notes.emplace_back(container.solid ? "[solid]" : "[concatenated]");
@@ -120,6 +124,7 @@ nlohmann::ordered_json describe(const ListedFile& file, std::size_t index, const
           {"options", entry.kind() == Kind::cubin ? "" : entry.options().value_or("")},
           {"version", entry.code_version().name()},
           {"member", container.archive_member},
+          {"section", container.section},
           {"relocatable", container.in_relocatable_section},
           {"solid", container.solid},
           {"opaque", entry.is_opaque()}};

@@ -1,0 +1,118 @@
+#include "container/search.hpp"
+
+#include <algorithm>
+
+#include "container/solid.hpp"
+#include "support/error.hpp"
+#include "support/parallel.hpp"
+
+namespace fatbin {
+namespace {
+
+constexpr std::size_t shortest_container = sizeof(ContainerHeader) + sizeof(EntryHeader);
+constexpr std::size_t sieve_size = 256;
+constexpr std::size_t chunk_size = std::size_t{4} << 20;
+
+/// Tests two bytes of either magic number at `sieve_size` places. With a fixed count and no
+/// branch, compilers make vector code of it, which keeps up with memory.
+bool passes_sieve(const char* data) {
+  unsigned char any = 0;
+  for (std::size_t at = 0; at < sieve_size; ++at) {
+    const int fatbin = static_cast<int>(data[at + 1] == '\xed') & (data[at + 3] == '\xba');
+    const int solid = static_cast<int>(data[at] == 'F') & (data[at + 6] == 'I');
+    any |= static_cast<unsigned char>(-(fatbin | solid));
+  }
+  return any != 0;
+}
+
+struct Chunk {
+  std::size_t area;
+  std::size_t offset;
+  /// Where a container may start in the `chunk_size` bytes from `offset`.
+  std::vector<std::size_t> starts = {};
+};
+
+void find_starts(Bytes area, Chunk& chunk) {
+  const std::size_t end = std::min(area.size(), chunk.offset + chunk_size);
+  for (std::size_t block = chunk.offset; block < end; block += sieve_size) {
+    if (area.size() - block >= sieve_size + 8 && !passes_sieve(area.data() + block)) {
+      continue;
+    }
+    for (std::size_t at = block; at < std::min(end, block + sieve_size); ++at) {
+      if ((area[at] == container_magic[0] || area[at] == 'F') &&
+          starts_real_container(area.substr(at))) {
+        chunk.starts.push_back(at);
+      }
+    }
+  }
+}
+
+/// The size that the header gives, or 0 if that does not fit.
+std::uint64_t claimed_size(Bytes data) {
+  if (is_solid(data)) {
+    const std::uint64_t size = load<SolidHeader>(data).size;
+    return size <= data.size() ? size : 0;
+  }
+  const std::uint64_t size = load<ContainerHeader>(data).entries_size;
+  return size != 0 && size <= data.size() - sizeof(ContainerHeader) ? sizeof(ContainerHeader) + size
+                                                                    : 0;
+}
+
+std::optional<Container> try_reading(const Blob& data) {
+  try {
+    return is_solid(data.bytes()) ? read_solid(data) : read_container(data);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+bool starts_real_container(Bytes data) {
+  if (data.size() < shortest_container) {
+    return false;
+  }
+  if (is_solid(data)) {
+    return load<SolidHeader>(data).version == SolidHeader().version;
+  }
+  return data.starts_with(container_magic) &&
+         load<std::uint64_t>(data) == load<std::uint64_t>(to_bytes(ContainerHeader{})) &&
+         load<EntryHeader>(data, sizeof(ContainerHeader)).format == EntryHeader().format;
+}
+
+void search_containers(const Blob& file, std::span<const Bytes> areas,
+                       const std::function<void(std::size_t area, Container)>& found) {
+  std::vector<Chunk> chunks;
+  std::vector<std::uint64_t> sizes;
+  for (std::size_t area = 0; area < areas.size(); ++area) {
+    for (std::size_t at = 0; at + shortest_container <= areas[area].size(); at += chunk_size) {
+      chunks.push_back({area, at});
+      // The sieve is so quick that a thread pays only for far more bytes than in other work.
+      sizes.push_back(std::min(chunk_size, areas[area].size() - at) / 32);
+    }
+  }
+  parallel_for(sizes, [&](std::size_t job) { find_starts(areas[chunks[job].area], chunks[job]); });
+
+  // False starts that overlap would take quadratic time, so past this they are skipped whole.
+  std::uint64_t patience = 16 * std::uint64_t{file.size()};
+  std::uint64_t next = 0;
+  for (const Chunk& chunk : chunks) {
+    next = chunk.offset == 0 ? 0 : next;
+    for (const std::size_t start : chunk.starts) {
+      const Bytes rest = areas[chunk.area].substr(start);
+      const std::uint64_t size = claimed_size(rest);
+      if (start < next || size == 0) {
+        continue;
+      }
+      if (auto container = try_reading(file.share(rest))) {
+        found(chunk.area, std::move(*container));
+      } else if (size <= patience) {
+        patience -= size;
+        continue;
+      }
+      next = start + size;
+    }
+  }
+}
+
+}  // namespace fatbin

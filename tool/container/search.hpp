@@ -1,0 +1,20 @@
+// Finds containers among other data, where nothing but their own bytes marks them.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "container/container.hpp"
+
+namespace fatbin {
+
+/// Programs that read or write containers hold their first bytes as constants, so this looks
+/// further, and takes no empty container.
+bool starts_real_container(Bytes data);
+
+/// Calls `found` for each container in `areas`, which are parts of `file`, in order and at any
+/// alignment. What only starts like a container is skipped, and so is what lies within one.
+void search_containers(const Blob& file, std::span<const Bytes> areas,
+                       const std::function<void(std::size_t area, Container)>& found);
+
+}  // namespace fatbin
