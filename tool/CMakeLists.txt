@@ -103,6 +103,7 @@ add_library(
   cli/embed_command.cpp
   cli/image_spec.cpp
   cli/inspect_commands.cpp
+  cli/list_commands.cpp
   cli/nvrtc_command.cpp
   cli/pack_command.cpp
   cli/step_commands.cpp
@@ -117,11 +118,19 @@ add_library(
   embed/embedding.cpp
   embed/include_file.cpp
   embed/template.cpp
+  inspect/amounts.cpp
+  inspect/breakdown.cpp
   inspect/coverage.cpp
+  inspect/diff.cpp
+  inspect/kernel_costs.cpp
   inspect/kernels.cpp
   inspect/list.cpp
   inspect/load.cpp
+  inspect/picking.cpp
   inspect/rewrite.cpp
+  inspect/symbols.cpp
+  inspect/totals.cpp
+  inspect/treemap.cpp
   inspect/verify.cpp
   object/coff_writer.cpp
   object/elf_writer.cpp
@@ -144,6 +153,11 @@ fatbin_configure_target(fatbin_internal)
 fatbin_compile_together(fatbin_internal cli "^(cli|embed|object)/|/templates\\.cpp$")
 fatbin_compile_together(fatbin_internal steps "^(steps/|cli/step_)")
 fatbin_compile_together(fatbin_internal inspect "^(container/|cuda/|inspect/|cli/inspect_)")
+fatbin_compile_together(
+  fatbin_internal
+  list
+  "^(inspect/(breakdown|diff|kernel_costs|list|totals|treemap)\\.|cli/list_)"
+)
 target_link_libraries(fatbin_internal PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(fatbin_tool cli/main.cpp)

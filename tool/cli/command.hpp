@@ -22,6 +22,7 @@ struct Command {
 Command pack_command();
 Command embed_command();
 Command list_command();
+Command diff_command();
 Command extract_command();
 Command repack_command();
 Command check_command();

@@ -4,9 +4,9 @@
 #include "cli/common_options.hpp"
 #include "container/host_file.hpp"
 #include "container/input.hpp"
+#include "inspect/amounts.hpp"
 #include "inspect/coverage.hpp"
 #include "inspect/kernels.hpp"
-#include "inspect/list.hpp"
 #include "inspect/load.hpp"
 #include "inspect/rewrite.hpp"
 #include "inspect/verify.hpp"
@@ -16,32 +16,6 @@ namespace fatbin {
 namespace {
 
 constexpr auto many = Option::Count::many;
-
-int run_list(const Arguments& arguments) {
-  const ListOptions options{arguments.has("kernels"), arguments.has("totals")};
-  if (options.totals_only && (options.kernels || arguments.has("json"))) {
-    throw Error("--totals excludes --kernels and --json");
-  }
-  // One unreadable file among many does not hide the others.
-  std::vector<ListedFile> files;
-  int status = 0;
-  for (const std::string& path : arguments.operands()) {
-    try {
-      files.push_back({path, read_any_file(path, Search::everywhere)});
-    } catch (const Error& error) {
-      report_error(error.what());
-      status = 1;
-    }
-  }
-  if (arguments.has("json")) {
-    write_standard_output(list_as_json(files, options));
-    return status;
-  }
-  for (const ListedFile& file : files) {
-    write_standard_output((&file == files.data() ? "" : "\n") + list_as_table(file, options));
-  }
-  return status;
-}
 
 int run_extract(const Arguments& arguments) {
   const std::string& path = arguments.operands().front();
@@ -89,6 +63,15 @@ Strings kernel_names(const Arguments& arguments) {
   return names;
 }
 
+std::optional<std::uint64_t> size_budget(const Arguments& arguments) {
+  const auto text = arguments.value("max-size");
+  const auto size = text ? parse_size(*text) : std::nullopt;
+  if (text && !size) {
+    throw Error("--max-size takes bytes, kB, MB or GB, such as 40MB, not '{}'", *text);
+  }
+  return size;
+}
+
 bool print(Report& report, const std::string& path) {
   for (const std::string& line : std::exchange(report.lines, {})) {
     write_standard_output(printable(formatted("{}: {}", path, line)) + '\n');
@@ -103,6 +86,7 @@ int run_check(const Arguments& arguments) {
   const std::string& path = arguments.operands().front();
   const std::vector<Arch> gpus = architectures(arguments, "gpu");
   const std::optional<Version> version = driver_version(arguments);
+  const std::optional<std::uint64_t> budget = size_budget(arguments);
   const std::vector<Container> containers = read_any_file(path, Search::everywhere);
 
   Report report;
@@ -111,13 +95,18 @@ int run_check(const Arguments& arguments) {
     return 1;
   }
   const bool for_link = arguments.has("relocatable");
+  const std::optional<Picking> picking =
+      arguments.has("every-container") ? std::nullopt : find_picking(containers);
   about(path, [&] {
+    if (budget) {
+      verify_size(containers, *budget, report);
+    }
     if (!for_link) {
       warn_of_missing_kernels(containers, report);
     }
     verify_kernels(containers, kernel_names(arguments), report);
     for (const Arch& gpu : gpus) {
-      check_coverage(containers, gpu, version, for_link, report);
+      check_coverage(containers, gpu, version, for_link, report, picking);
     }
     if (version && gpus.empty()) {
       check_driver(containers, *version, report);
@@ -131,23 +120,12 @@ int run_check(const Arguments& arguments) {
     if (driver.gpus().empty()) {
       return driver.skip();
     }
-    check_loading(containers, driver, report);
+    check_loading(containers, driver, picking, report);
   }
   return print(report, path) ? 0 : 1;
 }
 
 }  // namespace
-
-Command list_command() {
-  return {"list",
-          "FILE... [options]",
-          "Show the images in fatbins, objects, archives, libraries and programs.",
-          Command::Operands::several,
-          {{"kernels", "", "", "Show the kernels of each cubin and PTX image."},
-           {"totals", "", "", "Show only the totals by architecture and kind."},
-           {"json", "", "", "Print an array with an object for each image."}},
-          run_list};
-}
 
 Command extract_command() {
   return {
@@ -180,6 +158,9 @@ Command check_command() {
           {{"gpu", "", "ARCH,...", "The GPUs that must be served, such as 80,90 or 8.6.", many},
            {"driver", "", "VERSION", "The CUDA version of the oldest driver, such as 12.2."},
            {"kernel", "", "NAME,...", "Kernels that must be in every image.", many},
+           {"max-size", "", "N[kB|MB|GB]", "A budget for the stored device code."},
+           {"every-container", "", "",
+            "Each GPU needs every container, even in a library like cuBLAS."},
            {"relocatable", "", "", "Ask what a device link would take, not what would run."},
            {"load", "", "", "Load it on this machine's GPUs. With none, exit with 77."}},
           run_check};

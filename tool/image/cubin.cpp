@@ -24,6 +24,27 @@ bool has_exact_attribute(Bytes section) {
   return false;
 }
 
+std::vector<std::string_view> kernel_symbols(Bytes cubin) {
+  constexpr std::uint8_t function = 2;
+  constexpr std::uint8_t cuda_entry = 0x10;
+  std::vector<std::string_view> names;
+  for (const auto& [name, record] : ElfFile(cubin).symbols()) {
+    if ((record.info & 0xf) == function && (record.other & cuda_entry) != 0 &&
+        record.section != 0) {
+      names.push_back(name);
+    }
+  }
+  return names;
+}
+
+/// Sections for memory that starts out undefined have a size but no bytes, under several types.
+bool holds_code_or_data(const elf::SectionHeader& section, std::string_view name) {
+  consume(name, ".nv.merc");
+  return section.type != elf::section_nobits && section.type != elf::section_strtab &&
+         name != ".symtab" && name != ".nv.global" && !name.starts_with(".nv.shared") &&
+         !name.starts_with(".nv.local");
+}
+
 }  // namespace
 
 bool is_cubin(Bytes file) {
@@ -100,16 +121,45 @@ Bytes cubin_code(Bytes cubin) {
 }
 
 Strings cubin_kernels(Bytes cubin) {
-  constexpr std::uint8_t function = 2;
-  constexpr std::uint8_t cuda_entry = 0x10;
-  Strings names;
-  for (const auto& [name, record] : ElfFile(cubin).symbols()) {
-    if ((record.info & 0xf) == function && (record.other & cuda_entry) != 0 &&
-        record.section != 0) {
-      names.emplace_back(name);
+  const std::vector<std::string_view> names = kernel_symbols(cubin);
+  return {names.begin(), names.end()};
+}
+
+KernelSizes cubin_kernel_sizes(Bytes cubin) {
+  KernelSizes sizes;
+  for (const std::string_view symbol : kernel_symbols(cubin)) {
+    sizes.kernels[symbol] = 0;
+  }
+  if (sizes.kernels.empty()) {
+    return sizes;
+  }
+  // ElfFile cuts the names of sections short, and here their ends matter.
+  const elf::FileHeader header = ElfFile::read_header(cubin);
+  const auto section_at = [&](std::uint64_t index) {
+    return load<elf::SectionHeader>(cubin,
+                                    header.sections_offset + (index * sizeof(elf::SectionHeader)));
+  };
+  const std::uint64_t count = header.section_count != 0 ? header.section_count : section_at(0).size;
+  const elf::SectionHeader table = section_at(
+      header.section_names_index != 0xffff ? header.section_names_index : section_at(0).link);
+  const Bytes names = slice(cubin, table.offset, table.size);
+  std::uint64_t name_bytes = 0;
+  for (std::uint64_t index = 1; index < count; ++index) {
+    const elf::SectionHeader section = section_at(index);
+    const std::string_view name = c_string(names, section.name);
+    name_bytes += name.size();
+    if (name_bytes > 16 * cubin.size()) {
+      throw Error("damaged: its section names overlap");
+    }
+    if (holds_code_or_data(section, name)) {
+      // A kernel may be called `info`, but `.nv.info` is still not its own.
+      const std::size_t dot = name.rfind('.');
+      const auto kernel = sizes.kernels.find(name.substr(dot + 1));
+      (kernel != sizes.kernels.end() && dot > 3 ? kernel->second : sizes.shared) +=
+          std::min<std::uint64_t>(section.size, cubin.size());
     }
   }
-  return names;
+  return sizes;
 }
 
 }  // namespace fatbin

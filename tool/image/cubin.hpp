@@ -1,6 +1,7 @@
 #pragma once
 
 #include "image/arch.hpp"
+#include "image/kernel_sizes.hpp"
 #include "support/bytes.hpp"
 #include "support/text.hpp"
 
@@ -32,5 +33,8 @@ std::uint64_t cubin_size(Bytes padded);
 Bytes cubin_code(Bytes cubin);
 
 Strings cubin_kernels(Bytes cubin);
+/// A kernel has the sections that are named after it. Headers and the tables of symbols and names
+/// count for nothing.
+KernelSizes cubin_kernel_sizes(Bytes cubin);
 
 }  // namespace fatbin

@@ -1,6 +1,7 @@
 #include "image/ptx.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "support/bytes.hpp"
 #include "support/error.hpp"
@@ -38,6 +39,7 @@ class Words {
       if (text_[at_] == '"') {
         at_ = std::min(text_.find_first_of("\"\n", at_ + 1), text_.size() - 1) + 1;
       } else {
+        count_brace(text_[at_]);
         at_ = std::max(skip_comment(text_, at_), at_ + 1);
       }
     }
@@ -48,9 +50,22 @@ class Words {
     return text_.substr(start, at_ - start);
   }
 
+  /// The position after the last outermost block that has been passed.
+  [[nodiscard]] std::size_t end_of_block() const { return end_of_block_; }
+
  private:
+  void count_brace(char c) {
+    if (c == '{') {
+      ++depth_;
+    } else if (c == '}' && depth_ != 0 && --depth_ == 0) {
+      end_of_block_ = at_ + 1;
+    }
+  }
+
   std::string_view text_;
   std::size_t at_ = 0;
+  std::size_t depth_ = 0;
+  std::size_t end_of_block_ = 0;
 };
 
 /// Follows the braces and statements of PTX, to tell whether it may end where it does.
@@ -198,6 +213,29 @@ Strings ptx_kernels(std::string_view text) {
   std::ranges::sort(names);
   names.erase(std::unique(names.begin(), names.end()), names.end());
   return names;
+}
+
+KernelSizes ptx_kernel_sizes(std::string_view text) {
+  KernelSizes sizes{.kernels = {}, .shared = text.size()};
+  Words words(text);
+  std::string_view previous;
+  std::string_view kernel;
+  std::size_t start = 0;
+  for (auto word = words.next();; previous = std::exchange(word, words.next())) {
+    if (!kernel.empty() && words.end_of_block() > start) {
+      sizes.kernels[std::exchange(kernel, {})] += words.end_of_block() - start;
+      sizes.shared -= words.end_of_block() - start;
+    }
+    if (word.empty()) {
+      return sizes;
+    }
+    if (word == ".entry" && previous != ".extern") {
+      start = static_cast<std::size_t>(word.data() - text.data());
+      kernel = words.next();
+    } else if (word == ".func") {
+      kernel = {};  // It was only declared.
+    }
+  }
 }
 
 void verify_ptx(std::string_view text) {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "image/arch.hpp"
+#include "image/kernel_sizes.hpp"
 #include "support/text.hpp"
 
 namespace fatbin {
@@ -13,6 +14,8 @@ namespace fatbin {
 std::optional<Version> ptx_version(std::string_view text);
 std::optional<Arch> ptx_target(std::string_view text);
 Strings ptx_kernels(std::string_view text);
+/// A kernel has its text from `.entry` to the closing brace.
+KernelSizes ptx_kernel_sizes(std::string_view text);
 
 /// Throws if the text, up to any NUL, is cut off or lacks `.version` or `.target`. A cut between
 /// two definitions leaves valid PTX, and goes unseen.

@@ -4,9 +4,11 @@
 #include <map>
 #include <set>
 
+#include "container/host_file.hpp"
 #include "container/selection.hpp"
 #include "image/compatibility.hpp"
 #include "image/cubin.hpp"
+#include "inspect/amounts.hpp"
 #include "inspect/kernels.hpp"
 #include "support/error.hpp"
 
@@ -159,13 +161,17 @@ class Questions {
   Questions(const std::vector<Container>& containers, bool for_link) : for_link_(for_link) {
     for (const Container& container : containers) {
       (container.in_relocatable_section ? has_inputs_ : has_loadable_) |=
-          !container.entries.empty();
+          !container.entries.empty() && !is_private_data(container);
     }
   }
 
   [[nodiscard]] Question for_container(const Container& container) const {
     if (container.entries.empty()) {
       return Question::none;
+    }
+    if (is_private_data(container)) {
+      // No device link sees it, but its program may link it at run time, as cuFFT does.
+      return is_relocatable(container) ? Question::links : Question::runs;
     }
     if (!container.in_relocatable_section) {
       return for_link_ && (!has_inputs_ || is_relocatable(container)) ? Question::links
@@ -181,6 +187,14 @@ class Questions {
   bool has_inputs_ = false;
   bool has_loadable_ = false;
 };
+
+std::string list_gpus(const std::vector<std::uint32_t>& gpus) {
+  Strings names;
+  for (const std::uint32_t sm : gpus) {
+    names.push_back(std::to_string(sm));
+  }
+  return "sm_" + join(names, ", ");
+}
 
 }  // namespace
 
@@ -208,7 +222,16 @@ Prediction predict(const Container& container, std::uint32_t sm, std::optional<V
 }
 
 void check_coverage(const std::vector<Container>& containers, Arch gpu,
-                    std::optional<Version> driver, bool for_link, Report& report) {
+                    std::optional<Version> driver, bool for_link, Report& report,
+                    const std::optional<Picking>& picking) {
+  if (picking && !picking->serves_gpu(containers, gpu.sm)) {
+    report.failures.push_back(
+        formatted("sm_{0} has no usable image in the code that every GPU needs: this library is "
+                  "built for {1}. Use a release of it, or a build, that has sm_{0}",
+                  gpu.sm, list_gpus(picking->gpus)));
+    return;
+  }
+  std::size_t for_others = 0;
   const Questions questions(containers, for_link);
   bool any_linked = false;
   std::map<std::string, std::size_t> outcomes;
@@ -218,6 +241,10 @@ void check_coverage(const std::vector<Container>& containers, Arch gpu,
     const Container& container = containers[index];
     const Questions::Question question = questions.for_container(container);
     if (question == Questions::Question::none) {
+      continue;
+    }
+    if (picking && picking->spares(containers, index, gpu.sm)) {
+      ++for_others;
       continue;
     }
     const bool linked = question == Questions::Question::links;
@@ -253,7 +280,13 @@ void check_coverage(const std::vector<Container>& containers, Arch gpu,
     report.lines.push_back(formatted("warning: sm_{} may have no usable image{}: {}. {}", name,
                                      place(indices), doubt, how_to_add(name)));
   }
-  if (!outcomes.empty() && !problems.empty()) {
+  if (for_others != 0) {
+    report.lines.push_back(formatted(
+        "note: sm_{} is taken not to need {} made for other GPUs, since this library seems to pick "
+        "among them; --every-container names them",
+        name, counted(for_others, "container")));
+  }
+  if (!picking && !outcomes.empty() && !problems.empty()) {
     report.lines.push_back(
         formatted("note: sm_{} may still be served if this code picks a container for each GPU, as "
                   "cuBLAS does",

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "container/container.hpp"
+#include "inspect/picking.hpp"
 #include "inspect/report.hpp"
 
 namespace fatbin {
@@ -22,8 +23,10 @@ struct Prediction {
 Prediction predict(const Container& container, std::uint32_t sm, std::optional<Version> driver);
 
 /// With `for_link`, the question is what a device link would take, not what the driver would run.
+/// With `picking`, a container that is made for other GPUs is no failure.
 void check_coverage(const std::vector<Container>& containers, Arch gpu,
-                    std::optional<Version> driver, bool for_link, Report& report);
+                    std::optional<Version> driver, bool for_link, Report& report,
+                    const std::optional<Picking>& picking = {});
 
 /// Fails for each image that this driver could use on no GPU.
 void check_driver(const std::vector<Container>& containers, Version driver, Report& report);

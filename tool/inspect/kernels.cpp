@@ -67,8 +67,13 @@ std::string name_containers(const std::vector<Container>& containers,
   for (const std::size_t index : indices.first(described)) {
     names.push_back(describe_container(containers, index));
   }
+  constexpr std::size_t most_ranges = 30;
   Strings ranges;
   for (std::size_t first = described, last = first; first < indices.size(); first = ++last) {
+    if (ranges.size() == most_ranges) {
+      ranges.push_back(formatted("and {} more", indices.size() - first));
+      break;
+    }
     while (last + 1 < indices.size() && indices[last + 1] == indices[last] + 1) {
       ++last;
     }

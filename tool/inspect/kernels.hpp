@@ -17,7 +17,7 @@ bool names_kernel(std::string_view name, const std::string& symbol);
 
 /// Such as `container 3 (sort.o, kernel sort_keys)`: enough to find it in the build.
 std::string describe_container(const std::vector<Container>& containers, std::size_t index);
-/// Describes the first few, and gives the numbers of the rest.
+/// Describes the first few, and gives the numbers of some more.
 std::string name_containers(const std::vector<Container>& containers,
                             std::span<const std::size_t> indices);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "container/host_file.hpp"
 #include "container/selection.hpp"
 #include "image/compatibility.hpp"
 #include "inspect/coverage.hpp"
@@ -23,12 +24,25 @@ std::size_t load(const Driver& driver, const Gpu& gpu, const Blob& module, const
   return kernels.size();
 }
 
+bool is_loadable(const Container& container) {
+  return !container.in_relocatable_section && !container.entries.empty() &&
+         !(is_private_data(container) && is_relocatable(container));
+}
+
+Blob as_module(const Container& container) {
+  if (container.solid) {
+    return write_container(container.entries).flatten();
+  }
+  // Among other data it may lie at any address, and a copy is aligned.
+  return container.among_other_data ? Blob(std::string(container.stored.bytes()))
+                                    : container.stored;
+}
+
 void load_container(const Container& container, const Driver& driver, const Gpu& gpu,
                     Resolved& resolved) {
   const Prediction prediction = predict(container, gpu.sm, driver.version());
   try {
-    load(driver, gpu,
-         container.solid ? write_container(container.entries).flatten() : container.stored,
+    load(driver, gpu, as_module(container),
          prediction.image != nullptr ? prediction.image : prediction.doubtful);
   } catch (const Error& error) {
     throw Error("{}{}{}", error.what(), prediction.problem.empty() ? "" : ": ", prediction.problem);
@@ -51,14 +65,16 @@ void load_container(const Container& container, const Driver& driver, const Gpu&
 
 }  // namespace
 
-void check_loading(const std::vector<Container>& containers, const Driver& driver, Report& report) {
+void check_loading(const std::vector<Container>& containers, const Driver& driver,
+                   const std::optional<Picking>& picking, Report& report) {
   for (const Gpu& gpu : driver.gpus()) {
     const std::string name =
         formatted("{} (sm_{}, driver for CUDA {})", gpu.name, gpu.sm, driver.version().name());
     const std::size_t earlier_failures = report.failures.size();
     Resolved resolved;
     for (std::size_t index = 0; index < containers.size(); ++index) {
-      if (containers[index].in_relocatable_section || containers[index].entries.empty()) {
+      if ((picking && picking->spares(containers, index, gpu.sm)) ||
+          !is_loadable(containers[index])) {
         continue;
       }
       try {

@@ -5,6 +5,7 @@
 #include "container/host_file.hpp"
 #include "container/input.hpp"
 #include "image/ptx.hpp"
+#include "inspect/amounts.hpp"
 #include "inspect/kernels.hpp"
 #include "support/parallel.hpp"
 
@@ -52,8 +53,7 @@ void verify_payloads(const std::vector<Container>& containers, Report& report) {
   std::size_t opaque = 0;
   std::vector<std::size_t> empty;
   for (std::size_t index = 0; index < containers.size(); ++index) {
-    // In a host file, that is what nvcc's device link leaves when it has nothing to link.
-    if (containers[index].entries.empty() && containers[index].host == Container::Host::none) {
+    if (containers[index].entries.empty() && !containers[index].in_relocatable_section) {
       empty.push_back(index);
     }
     for (const Entry& entry : containers[index].entries) {
@@ -70,9 +70,15 @@ void verify_payloads(const std::vector<Container>& containers, Report& report) {
   }
   if (jobs.empty() && opaque == 0) {
     report.failures.emplace_back("it holds no device code");
-  } else if (!empty.empty()) {
+  } else if (!empty.empty() && containers.front().host == Container::Host::none) {
     report.failures.push_back(formatted("there is no image in {}, so no GPU can load it",
                                         name_containers(containers, empty)));
+  } else if (empty.size() > 1) {
+    // nvcc's device link leaves one when it has nothing to link.
+    report.lines.push_back(formatted(
+        "warning: {} empty, besides one that a device link may leave; code that was pruned from "
+        "them runs on no GPU",
+        empty.size() == 2 ? "1 container is" : formatted("{} containers are", empty.size() - 1)));
   }
 
   Strings failures(jobs.size());
@@ -91,6 +97,22 @@ void verify_payloads(const std::vector<Container>& containers, Report& report) {
     report.lines.push_back(
         formatted("sound: {} image{} verified{}", jobs.size(), jobs.size() == 1 ? "" : "s",
                   opaque == 0 ? "" : formatted(", and {} that cannot be looked into", opaque)));
+  }
+}
+
+void verify_size(const std::vector<Container>& containers, std::uint64_t budget, Report& report) {
+  std::uint64_t size = 0;
+  for (const Container& container : containers) {
+    size += container.stored.size();
+  }
+  if (size > budget) {
+    report.failures.push_back(
+        formatted("its device code takes {} ({} bytes), which is {} over the budget of {}; "
+                  "'fatbin list --by arch', '--by member' and '--by kernel' show where it goes",
+                  readable(size), size, readable(size - budget), readable(budget)));
+  } else {
+    report.lines.push_back(
+        formatted("its device code takes {} of a budget of {}", readable(size), readable(budget)));
   }
 }
 
