@@ -37,6 +37,19 @@ void Rope::pad(std::size_t alignment) {
   append(std::string(align_up(size_, alignment) - size_, '\0'));
 }
 
+bool Rope::equals(Bytes bytes) const {
+  if (bytes.size() != size_) {
+    return false;
+  }
+  for (const Blob& piece : pieces_) {
+    if (piece.bytes().data() != bytes.data() && !bytes.starts_with(piece.bytes())) {
+      return false;
+    }
+    bytes.remove_prefix(piece.size());
+  }
+  return true;
+}
+
 Blob Rope::flatten() const {
   if (pieces_.size() == 1) {
     return pieces_.front();

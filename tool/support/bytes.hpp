@@ -97,6 +97,8 @@ class Rope {
   [[nodiscard]] std::uint64_t size() const { return size_; }
   [[nodiscard]] const std::vector<Blob>& pieces() const { return pieces_; }
   [[nodiscard]] Blob flatten() const;
+  /// Pieces that lie at their place in `bytes` are not read.
+  [[nodiscard]] bool equals(Bytes bytes) const;
 
  private:
   std::vector<Blob> pieces_;

@@ -11,6 +11,11 @@ inline constexpr std::uint64_t decoded_image_size = std::uint64_t{2000} << 20;
 inline constexpr std::uint64_t decoded_total_size = std::uint64_t{8} << 30;
 inline constexpr std::uint64_t entries_per_container = 65536;
 inline constexpr std::uint64_t entries_per_file = std::uint64_t{1} << 20;
+/// One member of a wheel, and all of them, after inflating.
+inline constexpr std::uint64_t wheel_member_size = std::uint64_t{16} << 30;
+inline constexpr std::uint64_t wheel_total_size = std::uint64_t{64} << 30;
+inline constexpr std::uint64_t wheel_members = std::uint64_t{1} << 20;
+inline constexpr std::uint64_t wheel_record_size = std::uint64_t{256} << 20;
 inline constexpr int options_file_depth = 16;
 /// Bytes of all options files together, each counted as often as it is named.
 inline constexpr std::uint64_t options_file_bytes = std::uint64_t{16} << 20;

@@ -1,0 +1,43 @@
+#include "package/folder.hpp"
+
+#include <algorithm>
+
+#include "package/wheel.hpp"
+#include "support/error.hpp"
+#include "support/file.hpp"
+#include "support/platform.hpp"
+
+namespace fatbin {
+
+std::vector<FolderEntry> list_folder(const std::string& folder) {
+  using enum FolderEntry::Type;
+  std::vector<FolderEntry> entries;
+  try {
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(to_path(folder))) {
+      const auto type = entry.is_symlink()        ? link
+                        : entry.is_directory()    ? FolderEntry::Type::folder
+                        : entry.is_regular_file() ? file
+                                                  : other;
+      entries.push_back({from_path(entry.path().lexically_relative(to_path(folder))), type});
+    }
+  } catch (const std::system_error& failure) {
+    throw Error("cannot read all of {}: {}", folder, failure.code().message());
+  }
+  std::ranges::sort(entries, {}, &FolderEntry::name);
+  return entries;
+}
+
+bool is_folder(const std::string& path) {
+  std::error_code missing;
+  return std::filesystem::is_directory(to_path(path), missing);
+}
+
+bool may_hold_device_code(const std::string& path) {
+  std::error_code missing;
+  if (!std::filesystem::is_regular_file(to_path(path), missing)) {
+    return false;
+  }
+  return path.ends_with(".whl") || may_hold_containers(read_file(path).bytes());
+}
+
+}  // namespace fatbin

@@ -1,0 +1,143 @@
+#include "package/wheel.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "container/host_file.hpp"
+#include "support/error.hpp"
+#include "support/file.hpp"
+#include "support/limits.hpp"
+#include "support/parallel.hpp"
+#include "support/platform.hpp"
+
+namespace fatbin {
+namespace {
+
+bool is_metadata(std::string_view name, std::string_view file_name) {
+  return name.ends_with(formatted(".dist-info/{}", file_name)) && std::ranges::count(name, '/') == 1;
+}
+
+/// Removes the first field of a line of CSV, with its comma.
+std::string take_field(std::string_view& text) {
+  std::string field;
+  bool quoted = false;
+  while (!text.empty() && (quoted || (text.front() != ',' && text.front() != '\n'))) {
+    if (quoted && consume(text, "\"\"")) {
+      field += '"';
+    } else if (consume(text, "\"")) {
+      quoted = !quoted;
+    } else {
+      field += text.front();
+      text.remove_prefix(1);
+    }
+  }
+  consume(text, ",");
+  return field;
+}
+
+}  // namespace
+
+bool may_hold_containers(Bytes start) {
+  return is_container(start) || (is_host_file(start) && !start.starts_with("!<thin>"));
+}
+
+std::string update_record(std::string_view record, std::map<std::string, std::string> fields) {
+  std::string result(consume(record, byte_order_mark) ? byte_order_mark : "");
+  while (!record.empty()) {
+    const std::string_view line = record;
+    const auto replacement = fields.extract(take_field(record));
+    result += line.substr(0, line.size() - record.size());
+    const std::size_t rest = std::min(record.find_first_of("\r\n"), record.size());
+    const std::size_t next = std::min(record.find_first_not_of("\r\n", rest), record.size());
+    result += replacement ? replacement.mapped() : record.substr(0, rest);
+    result += record.substr(rest, next - rest);
+    record.remove_prefix(next);
+  }
+  if (!fields.empty()) {
+    throw Error("damaged: its RECORD does not list {}", printable(fields.begin()->first));
+  }
+  return result;
+}
+
+Wheel::Wheel(const Blob& file)
+    : zip_(file),
+      folder_(temporary_folder()),
+      new_versions_(zip_.members().size()),
+      record_fields_(zip_.members().size()) {}
+
+std::string Wheel::scratch(std::size_t index, std::string_view suffix) const {
+  return formatted("{}/{}.{}", folder_.path(), index, suffix);
+}
+
+void Wheel::for_each_member(const std::function<void(std::size_t, const Blob&)>& use) const {
+  std::vector<std::uint64_t> sizes;
+  for (const ZipMember& member : members()) {
+    sizes.push_back(member.size);
+  }
+  parallel_for(sizes, [&](std::size_t index) {
+    about(printable(members()[index].name), [&] {
+      // On disk, since a library can be larger than the memory that a build has.
+      const TemporaryPath inflated(scratch(index, "inflated"));
+      std::optional<OutputFile> file;
+      bool is_first = true;
+      zip_.inflate(members()[index], [&](Bytes part) {
+        if (std::exchange(is_first, false) && may_hold_containers(part)) {
+          file.emplace(inflated.path());
+        }
+        if (file) {
+          file->write(part);
+        }
+      });
+      if (file) {
+        file->commit();
+      }
+      use(index, file ? read_file(inflated.path()) : Blob());
+    });
+  });
+}
+
+void Wheel::replace(std::size_t index, const Rope& content) {
+  zip_.write_new_version(members()[index], content, scratch(index, "zip"));
+  new_versions_[index] = read_file(scratch(index, "zip"));
+  record_fields_[index] = formatted("sha256={},{}", sha256_for_record(content), content.size());
+}
+
+Blob Wheel::finish() {
+  std::map<std::string, std::string> fields;
+  std::vector<std::size_t> records;
+  for (std::size_t index = 0; index < members().size(); ++index) {
+    const std::string& name = members()[index].name;
+    if (is_metadata(name, "RECORD.jws") || is_metadata(name, "RECORD.p7s")) {
+      throw Error("it is signed in {}, and a change would break the signature; shrink it before signing", printable(name));
+    }
+    if (is_metadata(name, "RECORD") && members()[index].size <= limits::wheel_record_size) {
+      records.push_back(index);
+    }
+    if (!record_fields_[index].empty()) {
+      fields[name] = record_fields_[index];
+    }
+  }
+  if (records.size() != 1) {
+    throw Error("not a wheel: it needs one .dist-info/RECORD of at most {} MiB", limits::wheel_record_size >> 20);
+  }
+  std::string record;
+  zip_.inflate(members()[records.front()], [&](Bytes part) { record += part; });
+  replace(records.front(), Rope(update_record(record, fields)));
+  zip_.write_copy(new_versions_, scratch(0, "whl"));
+
+  Blob result = read_file(scratch(0, "whl"));
+  about("the result", [&] {
+    const ZipFile written(result);
+    if (!std::ranges::equal(members(), written.members(), {}, &ZipMember::name, &ZipMember::name)) {
+      throw Error("it has other members");
+    }
+    std::vector<std::uint64_t> sizes;
+    for (const ZipMember& member : written.members()) {
+      sizes.push_back(member.size);
+    }
+    parallel_for(sizes, [&](std::size_t index) { written.inflate(written.members()[index], [](Bytes) {}); });
+  });
+  return result;
+}
+
+}  // namespace fatbin

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+
+#include "package/zip.hpp"
+#include "support/temporary.hpp"
+
+namespace fatbin {
+
+/// Is it a kind of file that can hold containers? Its first few kilobytes tell.
+bool may_hold_containers(Bytes start);
+
+class Wheel {
+ public:
+  explicit Wheel(const Blob& file);
+
+  [[nodiscard]] const std::vector<ZipMember>& members() const { return zip_.members(); }
+  /// Checks every member, in parallel. `use` gets the content of those that may hold containers,
+  /// and nothing for the others.
+  void for_each_member(const std::function<void(std::size_t index, const Blob&)>& use) const;
+  /// A name for a file of the caller's own, which goes with this object.
+  [[nodiscard]] std::string scratch(std::size_t index, std::string_view suffix) const;
+
+  /// May be called from `use`, for that member.
+  void replace(std::size_t index, const Rope& content);
+  /// The wheel with those replacements and their lines in RECORD. It has been read back.
+  Blob finish();
+
+ private:
+  ZipFile zip_;
+  TemporaryPath folder_;
+  std::vector<Blob> new_versions_;
+  /// For each replaced member, its hash and size as RECORD has them.
+  std::vector<std::string> record_fields_;
+};
+
+/// RECORD with other fields after the names that `fields` has. Throws if one of them is missing.
+std::string update_record(std::string_view record, std::map<std::string, std::string> fields);
+
+}  // namespace fatbin

@@ -1,0 +1,46 @@
+// Zip files, through minizip. A member's name is never used as a path.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "support/bytes.hpp"
+
+namespace fatbin {
+
+inline bool is_zip(Bytes file) { return file.starts_with("PK\3\4"); }
+
+struct ZipMember {
+  std::string name;
+  std::uint64_t size = 0;
+  std::uint64_t compressed_size = 0;
+  /// Where minizip finds it again.
+  std::uint64_t directory_offset = 0;
+  std::uint64_t number = 0;
+};
+
+/// Its functions may be called from several threads.
+class ZipFile {
+ public:
+  /// Refuses an archive that is damaged, encrypted or over the limits, or that has a name twice.
+  explicit ZipFile(Blob file);
+
+  [[nodiscard]] const std::vector<ZipMember>& members() const { return members_; }
+  /// Gives the content piece by piece, and throws at the end if it is not what the archive says.
+  void inflate(const ZipMember& member, const std::function<void(Bytes)>& take) const;
+
+  /// Writes an archive with one member, which is like `member` but for its content.
+  void write_new_version(const ZipMember& member, const Rope& content, const std::string& path) const;
+  /// Copies each member as it is stored, from the archive in `new_versions` if that is not empty.
+  void write_copy(const std::vector<Blob>& new_versions, const std::string& path) const;
+
+ private:
+  Blob file_;
+  std::vector<ZipMember> members_;
+};
+
+/// In URL-safe base 64 without padding, as a wheel's RECORD has it.
+std::string sha256_for_record(const Rope& content);
+
+}  // namespace fatbin
