@@ -3,7 +3,7 @@
 #
 #   setup.sh demo   a compiler, CMake, the codecs, and a CUDA toolkit if there is none
 #   setup.sh test   also the tools that the tests compare with and link with
-#   setup.sh all    also the linters, emulators, cross compilers and older toolkits
+#   setup.sh all    also the linters, emulators, cross compilers, a browser and older toolkits
 #
 # Further words are a command, which starts as soon as Fatbin can be built, while the rest installs.
 # Afterwards, `source .deps/env` puts the chosen toolkit and tools on the PATH.
@@ -139,10 +139,12 @@ if [ "$level" != demo ]; then
   if [ "$level" = all ]; then
     meanwhile older_toolkits
     packages+=(qemu-user g++-aarch64-linux-gnu g++-mingw-w64-x86-64-posix wine wine64 libclang-rt-dev)
+    packages+=(fonts-dejavu-core)
   fi
   # apt stays in the foreground, where sudo can ask for a password.
   apt_install "${packages[@]}"
   apt_install_if_offered mold sccache clang-19 clangd-22 llvm-14 llvm-19
+  [ "$level" != all ] || apt_install_if_offered chromium
 fi
 for job in "${started[@]}"; do
   wait "$job"

@@ -5,15 +5,18 @@
 #include "container/columns.hpp"
 #include "container/host_file.hpp"
 #include "container/input.hpp"
+#include "container/search.hpp"
 #include "container/solid.hpp"
 #include "embed/embedding.hpp"
 #include "image/cubin.hpp"
 #include "image/ptx.hpp"
 #include "image/tileir.hpp"
 #include "inspect/coverage.hpp"
+#include "inspect/kernel_costs.hpp"
 #include "inspect/kernels.hpp"
 #include "inspect/list.hpp"
 #include "inspect/rewrite.hpp"
+#include "inspect/symbols.hpp"
 #include "inspect/verify.hpp"
 #include "object/archive.hpp"
 #include "object/coff_reader.hpp"
@@ -43,13 +46,19 @@ void inspect(const std::vector<Container>& containers) {
   list_as_table(file, {});
   list_as_json({file}, {});
   Report report;
+  const std::optional<Picking> picking = find_picking(containers);
   verify_payloads(containers, report);
-  check_coverage(containers, Arch{90}, Version{12, 2}, false, report);
+  check_coverage(containers, Arch{90}, Version{12, 2}, false, report, picking);
   check_driver(containers, Version{13, 0}, report);
   for (const Container& container : containers) {
     for (const Entry& entry : container.entries) {
       kernels_in(entry);
     }
+  }
+  const std::vector<ListedFile> files = {file};
+  const KernelCosts costs = measure_kernels(files);
+  for (const DividedImage& image : costs.images) {
+    require(image.remainder() <= image.entry->stored_size(), "kernels exceed their image");
   }
   const Blob repacked = repack(containers, {}, CompressMode::none).flatten();
   require(read_containers(repacked).size() == containers.size(), "repack loses a container");
@@ -58,14 +67,49 @@ void inspect(const std::vector<Container>& containers) {
 void container(Bytes input) { inspect(read_containers(borrow(input))); }
 
 void host_file(Bytes input) {
-  inspect(read_host_file(borrow(input)));
+  const std::vector<Container> all = read_host_file(borrow(input), Search::everywhere);
+  require(read_host_file(borrow(input)).size() <= all.size(), "searching loses a container");
+  inspect(all);
   Packer(PackOptions()).add_relocatable_ptx(borrow(input));
+}
+
+/// The search must find all that trying every offset finds.
+void search(Bytes input) {
+  std::vector<const char*> found;
+  search_containers(borrow(input), {&input, 1}, [&](std::size_t, const Container& container) {
+    found.push_back(container.stored.bytes().data());
+  });
+  std::vector<const char*> expected;
+  std::size_t false_starts = 0;
+  for (std::size_t at = 0; at < input.size(); ++at) {
+    const Blob rest = borrow(input.substr(at));
+    if (!starts_real_container(rest.bytes())) {
+      continue;
+    }
+    try {
+      const Container container = is_solid(rest.bytes()) ? read_solid(rest) : read_container(rest);
+      if (container.stored.size() > sizeof(ContainerHeader)) {
+        expected.push_back(rest.bytes().data());
+        at += container.stored.size() - 1;
+      }
+    } catch (const Error&) {
+      ++false_starts;
+    }
+  }
+  require(found == expected || false_starts > 16, "the search and a plain loop disagree");
+}
+
+/// The demangler is the system's, and stays out of this.
+void symbol(Bytes input) {
+  family_of(input);
+  require(lasting_symbol(input).size() <= 2 * input.size(), "a symbol grows out of bounds");
 }
 
 void elf(Bytes input) {
   if (is_cubin(input)) {
     require(cubin_size(input) <= input.size(), "a cubin is larger than its file");
     cubin_kernels(input);
+    cubin_kernel_sizes(input);
     inspect(read_any(borrow(input)));
   } else {
     host_file(input);
@@ -86,6 +130,7 @@ void ptx(Bytes input) {
   require(compact_ptx(input).size() <= input.size(), "compacting makes PTX longer");
   ptx_version(input);
   ptx_kernels(input);
+  require(ptx_kernel_sizes(input).shared <= input.size(), "kernels overlap");
   ptx_target(assemblable_ptx(input));
   inspect(read_any(borrow(input)));
 }
@@ -215,11 +260,22 @@ std::map<std::string, ParserTarget> make_targets() {
         embedding_as_object(prepare_embedding(content, options), {format, Machine::x86_64}));
   };
   const Bytes code = cubin_code(cubin);
-  const Strings elves = {object(ObjectFormat::elf, true), object(ObjectFormat::elf, false), cubin};
+  const std::string unregistered =
+      replace_all(object(ObjectFormat::elf, true), "__nv_relfatbin", ".rodata.kernel");
+  const Strings elves = {object(ObjectFormat::elf, true), object(ObjectFormat::elf, false), cubin,
+                         unregistered};
   const Strings coffs = {object(ObjectFormat::coff, true), object(ObjectFormat::coff, false)};
   return {
       {"container", {container, fatbins}},
       {"elf", {elf, elves}},
+      {"search",
+       {search,
+        {"odd" + fatbins[3] + fatbins[3].substr(0, 99) + fatbins[4],
+         "F" + std::string(pack.bytes())}}},
+      {"symbol",
+       {symbol,
+        {"_ZN37_GLOBAL__N__0a1b2c3d_4_k_cu_0a1b2c3d_1kIN3cub17CUB_300001_SM_9001AEEEvv",
+         "__nv_static_25__0a1b2c3d_4_k_cu_0a1b2c3d__Z1kIiEvv"}}},
       {"coff", {coff, coffs}},
       {"archive", {archive, {archive_of({elves[0], coffs[1]})}}},
       {"ptx", {ptx, {text, "// a\r\n/* b */ .file 1 \"c\\\"\"\n" + text}}},

@@ -103,7 +103,9 @@ def test_agrees_with_cuobjdump_on_the_toolkit():
             continue
         listing = cuobjdump("-all", "-lelf", "-lptx", library, status=None)
         theirs = Counter(re.findall(r"\.sm_(\d+a?)f?\.(cubin|ptx)$", listing, re.MULTILINE))
-        ours = [(i["arch"].rstrip("f"), i["kind"]) for i in listed(library)]
+        # cuobjdump looks only in these sections.
+        seen = [i for i in listed(library) if i["section"] in (".nv_fatbin", "__nv_relfatbin")]
+        ours = [(i["arch"].rstrip("f"), i["kind"]) for i in seen]
         assert Counter(slot for slot in ours if slot[1] in ("cubin", "ptx")) == theirs, library
         compared += len(ours)
     assert compared > 1000

@@ -119,7 +119,7 @@ std::string slot_changes(const std::map<Slot, Change>& slots, const Change& all)
                 signed_amount(change.before.stored_size, change.after.stored_size), kind, arch,
                 word == "same" || arch.empty() ? "" : word);
   };
-  std::string text = line("Old", "New", "Stored", "Kind", "Arch", "");
+  std::string text = line("Old", "New", "Change", "Kind", "Arch", "");
   for (const auto& [slot, change] : slots) {
     text += change_line(change, name_of(slot.second), slot.first.name());
   }
@@ -137,7 +137,7 @@ std::string kernel_changes(const std::vector<KernelChange>& kernels, std::size_t
       }
     }
     const std::string title = formatted("{} {}", counted(order.size(), "kernel"), word);
-    text += ranking(formatted(row, "Old", "New", "Size", "Stored", title), order, top,
+    text += ranking(formatted(row, "Old size", "New size", "Change", "Stored", title), order, top,
                     [&](std::size_t index) {
                       const auto& [before, after] = kernels[index].change;
                       return formatted(row, before.images == 0 ? "-" : readable(before.size),

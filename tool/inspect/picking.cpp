@@ -14,7 +14,7 @@ namespace fatbin {
 namespace {
 
 /// With fewer, what differs is more likely a mistake than a plan.
-constexpr std::size_t fewest_containers = 10;
+constexpr std::size_t fewest_containers = 8;
 /// Real files name about a dozen. These bounds keep the work linear.
 constexpr std::size_t most_gpus = 64;
 constexpr std::size_t most_classes = 1000;
@@ -161,14 +161,15 @@ bool Picking::spares(const std::vector<Container>& containers, std::size_t index
 }
 
 bool Picking::serves_gpu(const std::vector<Container>& containers, std::uint32_t sm) const {
-  const bool has_general = std::ranges::count(general, true) != 0;
+  const auto needed = static_cast<std::size_t>(std::ranges::count(general, true));
+  std::size_t served = 0;
   for (std::size_t index = 0; index < containers.size(); ++index) {
-    if (is_made_for(containers[index], sm) &&
-        (has_general ? general[index] : counts(containers[index]))) {
-      return true;
+    const Container& container = containers[index];
+    if (is_made_for(container, sm) && (needed != 0 ? general[index] : counts(container))) {
+      ++served;
     }
   }
-  return false;
+  return 2 * served > needed;
 }
 
 std::optional<Picking> find_picking(const std::vector<Container>& containers) {
@@ -187,6 +188,11 @@ std::optional<Picking> find_picking(const std::vector<Container>& containers) {
     std::erase_if(code, is_private);
   }
   Picking picking{named_gpus(code), std::vector<bool>(containers.size())};
+  // So are two of the 1,500 containers of cuDNN.
+  std::erase_if(picking.gpus, [&](std::uint32_t sm) {
+    const auto serves_it = [&](const Container* container) { return is_made_for(*container, sm); };
+    return 100 * static_cast<std::size_t>(std::ranges::count_if(code, serves_it)) < code.size();
+  });
   for (const Container* container : code) {
     picking.general[static_cast<std::size_t>(container - containers.data())] = std::ranges::all_of(
         picking.gpus, [&](std::uint32_t sm) { return is_made_for(*container, sm); });

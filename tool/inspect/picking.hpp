@@ -19,7 +19,7 @@ struct Picking {
   /// Can the GPU `sm` do without that container?
   [[nodiscard]] bool spares(const std::vector<Container>& containers, std::size_t index,
                             std::uint32_t sm) const;
-  /// Does it get code from the general containers, or from any if there are none?
+  /// Does it get code from most general containers, or from any if there are none?
   [[nodiscard]] bool serves_gpu(const std::vector<Container>& containers, std::uint32_t sm) const;
 };
 

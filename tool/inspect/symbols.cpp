@@ -16,11 +16,12 @@ struct ChangingName {
   std::string_view lasting;
 };
 
-constexpr std::array<ChangingName, 4> changing_names = {{
+constexpr std::array<ChangingName, 5> changing_names = {{
     {"_GLOBAL__N_", "", "_GLOBAL__N_1"},
     {"_INTERNAL_", "", "_INTERNAL_"},
     {"CUB_", "_SM_", "CUB"},
-    {"THRUST_", "_SM_", "THRUST"},
+    {"CUB_", "_NS", "CUB"},
+    {"THRUST_", "_NS", "THRUST"},
 }};
 
 /// With -rdc, nvcc puts `__nv_static_<n>__<n characters>_` before a static kernel's symbol.
@@ -56,6 +57,7 @@ std::string lasting_symbol(std::string_view symbol) {
         result.append(symbol.substr(copied, at - 2 - copied));
         result.append(std::to_string(lasting.size())).append(lasting);
         copied = at + name.size();
+        break;
       }
     }
   }

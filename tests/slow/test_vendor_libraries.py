@@ -1,0 +1,49 @@
+"""`list` and `check` on NVIDIA's libraries. Every toolkit of the tests has cuBLAS."""
+
+import mmap
+import resource
+from collections import Counter
+
+import pytest
+
+from support.container import entries
+from support.libraries import as_json
+from support.tools import fatbin, refusal, toolkit
+
+OTHERS = ["cufft", "cusparse", "cusolver", "nccl", "cudnn_cnn", "cudnn_engines_precompiled"]
+
+
+def installed(*names):
+    found = [sorted(toolkit().glob(f"lib64/lib{name}.so*")) for name in names]
+    return [paths[0] for paths in found if paths]
+
+
+def test_finds_what_a_plain_search_finds():
+    for path in installed("cublasLt", "cufft", "cusparse") or pytest.fail("there is no cuBLAS"):
+        expected, end = Counter(), 0
+        with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+            while (start := data.find(bytes.fromhex("50ed55ba01001000"), end)) >= 0:
+                end = start + 16 + int.from_bytes(data[start + 8 : start + 16], "little")
+                expected.update((e.kind, e.arch, len(e.stored)) for e in entries(data[start:end]))
+        images = as_json("list", path)
+        assert Counter((i["kind"], i["arch"], i["stored_size"]) for i in images) == expected
+        assert {image["section"] for image in images} > {".nv_fatbin"}
+
+
+def test_verdicts():
+    for path in installed("cublas", "cublasLt", *OTHERS):
+        result = fatbin("check", path, "--gpu=70,75,80,89,90,100,120", status=1)
+        (failure,) = result.stderr.splitlines()
+        assert "sm_70 has no usable image" in failure and "is built for sm_75" in failure
+        assert "ARCHITECTURES" not in result.output
+    (path,) = installed("cublas")
+    assert "in container" in refusal("check", path, "--gpu=89", "--every-container")
+
+
+def test_kernels_of_gigabytes_of_code_in_little_memory():
+    def limit():
+        resource.setrlimit(resource.RLIMIT_DATA, (400 << 20, 400 << 20))
+
+    options = {"preexec_fn": limit, "env": {"FATBIN_THREADS": 2}}
+    answer = as_json("list", "--by=kernel", *installed("cublasLt"), **options)
+    assert sum(kernel["size"] for kernel in answer["kernels"]) > 1e9
