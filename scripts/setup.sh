@@ -84,7 +84,8 @@ conda_packages() { micromamba create -q -y -p "$1" -c conda-forge "${@:2}"; }
 
 at_least() { [ "$(printf '%s\n' "$1" "$2" | sort -V | head -n 1)" = "$2" ]; }
 
-packages=(g++ make ninja-build cmake python3-venv libzstd-dev liblz4-dev libfmt-dev nlohmann-json3-dev)
+packages=(g++ make ninja-build cmake python3-venv libzstd-dev liblz4-dev libfmt-dev nlohmann-json3-dev
+  libminizip-dev zlib1g-dev libssl-dev)
 [ "$level" = demo ] || packages+=(libgtest-dev)
 apt_install "${packages[@]}"
 once venv python_environment
@@ -135,7 +136,7 @@ if [ "$level" != demo ]; then
   meanwhile test_python
   meanwhile once cuda-newest cuda_wheels \
     'cuda-toolkit[nvcc,cccl,cudart,nvrtc,nvjitlink,nvfatbin,cuobjdump,tileiras]==13.5.0'
-  packages=(git clang lld ccache time dpkg-dev file)
+  packages=(git clang lld ccache time dpkg-dev file elfutils patchelf gdb)
   if [ "$level" = all ]; then
     meanwhile older_toolkits
     packages+=(qemu-user g++-aarch64-linux-gnu g++-mingw-w64-x86-64-posix wine wine64 libclang-rt-dev)

@@ -106,6 +106,7 @@ add_library(
   cli/list_commands.cpp
   cli/nvrtc_command.cpp
   cli/pack_command.cpp
+  cli/shrink_command.cpp
   cli/step_commands.cpp
   cli/step_pack.cpp
   container/selection.cpp
@@ -133,8 +134,26 @@ add_library(
   inspect/treemap.cpp
   inspect/verify.cpp
   object/coff_writer.cpp
+  object/edited_file.cpp
   object/elf_writer.cpp
   object/target.cpp
+  package/folder.cpp
+  package/wheel.cpp
+  shrink/batch.cpp
+  shrink/choice.cpp
+  shrink/coff.cpp
+  shrink/destinations.cpp
+  shrink/elf_object.cpp
+  shrink/elf_sections.cpp
+  shrink/header_room.cpp
+  shrink/linked_elf.cpp
+  shrink/mentions.cpp
+  shrink/outcome.cpp
+  shrink/pointers.cpp
+  shrink/progress.cpp
+  shrink/shrink.cpp
+  shrink/slots.cpp
+  shrink/verify.cpp
   steps/compile_options.cpp
   steps/depfile.cpp
   steps/gpu_test.cpp
@@ -158,6 +177,8 @@ fatbin_compile_together(
   list
   "^(inspect/(breakdown|diff|kernel_costs|list|totals|treemap)\\.|cli/list_)"
 )
+include(package/zip.cmake)
+fatbin_compile_together(fatbin_internal shrink "^(shrink/|package/|cli/shrink_)")
 target_link_libraries(fatbin_internal PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(fatbin_tool cli/main.cpp)

@@ -25,6 +25,7 @@ Command list_command();
 Command diff_command();
 Command extract_command();
 Command repack_command();
+Command shrink_command();
 Command check_command();
 Command nvrtc_command();
 

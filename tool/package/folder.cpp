@@ -10,14 +10,14 @@
 namespace fatbin {
 
 std::vector<FolderEntry> list_folder(const std::string& folder) {
-  using enum FolderEntry::Type;
+  using Type = FolderEntry::Type;
   std::vector<FolderEntry> entries;
   try {
     for (const auto& entry : std::filesystem::recursive_directory_iterator(to_path(folder))) {
-      const auto type = entry.is_symlink()        ? link
-                        : entry.is_directory()    ? FolderEntry::Type::folder
-                        : entry.is_regular_file() ? file
-                                                  : other;
+      const auto type = entry.is_symlink()        ? Type::link
+                        : entry.is_directory()    ? Type::folder
+                        : entry.is_regular_file() ? Type::file
+                                                  : Type::other;
       entries.push_back({from_path(entry.path().lexically_relative(to_path(folder))), type});
     }
   } catch (const std::system_error& failure) {

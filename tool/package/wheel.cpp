@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "container/host_file.hpp"
 #include "support/error.hpp"

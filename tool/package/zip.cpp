@@ -11,6 +11,7 @@
 #include <array>
 #include <cerrno>
 #include <set>
+#include <utility>
 
 #include "support/error.hpp"
 #include "support/limits.hpp"

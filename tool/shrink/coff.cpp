@@ -14,7 +14,7 @@ namespace {
 constexpr std::uint32_t is_comdat = 0x1000;
 constexpr std::uint32_t has_many_relocations = 0x01000000;
 constexpr std::uint32_t is_discardable = 0x02000000;
-constexpr std::uint32_t is_code = 0x20;
+constexpr std::uint32_t holds_code = 0x20;
 
 struct CoffFile {
   Blob file;
@@ -99,7 +99,7 @@ void note_coff_relocations(CoffFile& object, std::uint64_t user, std::set<std::u
 /// The words of a PE file's data that hold the address of a container, or one within it.
 void note_pe_pointers(CoffFile& image, std::uint64_t image_base) {
   for (std::uint64_t user = 0; user < image.headers.size(); ++user) {
-    if (image.slots.contains(user) || (image.headers[user].characteristics & (is_code | is_discardable)) != 0) {
+    if (image.slots.contains(user) || (image.headers[user].characteristics & (holds_code | is_discardable)) != 0) {
       continue;
     }
     const Bytes content = image.content_of(user);

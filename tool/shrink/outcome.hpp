@@ -20,12 +20,14 @@ struct Outcome {
   bool changed = false;
   /// It was a link to a file that others may use, and is now a file of its own.
   bool replaced_link = false;
+  /// Why files or members that were only found, not named, stay as they are.
+  Strings unreadable = {};
   std::string error = {};
 };
 
 /// The table of before and after, with the notes that the user should see.
 std::string describe_outcomes(const std::vector<Outcome>& outcomes, const ShrinkOptions& options);
-/// A sentence for each file that has lost code and has none for the listed GPUs in its place.
+/// Warnings: what could not be read, and modules that the listed GPUs cannot run.
 Strings doubts_about(const std::vector<Outcome>& outcomes);
 
 }  // namespace fatbin

@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "container/input.hpp"
+#include "inspect/picking.hpp"
 #include "object/archive.hpp"
 #include "object/coff_format.hpp"
 #include "object/coff_reader.hpp"
@@ -113,6 +114,13 @@ Rewritten shrink_archive(const Blob& file, const ShrinkOptions& options) {
   return {changed ? replace_members(file, contents) : Rope(file), untouched};
 }
 
+Changes without_expected_gaps(Changes changes, const std::vector<Container>& containers) {
+  if (changes.emptied != 0 && picks_per_gpu(containers)) {
+    changes.emptied = 0;
+  }
+  return changes;
+}
+
 }  // namespace
 
 Rewritten shrink_file(const Blob& file, const ShrinkOptions& options) {
@@ -128,7 +136,7 @@ Rewritten shrink_file(const Blob& file, const ShrinkOptions& options) {
 
 Changes verify_file(const Blob& before, const Blob& after, const ShrinkOptions& options) {
   if (!is_archive(before.bytes())) {
-    return verify_shrunk(before, after, options);
+    return without_expected_gaps(verify_shrunk(before, after, options), read_any(before));
   }
   const std::vector<ArchiveMember> old_members = read_archive(before.bytes());
   release_pages(before.bytes());
@@ -138,16 +146,20 @@ Changes verify_file(const Blob& before, const Blob& after, const ShrinkOptions& 
     throw Error("the result would have other members, so nothing was written");
   }
   std::vector<Changes> each(old_members.size());
+  std::vector<std::vector<Container>> containers(old_members.size());
   for_each_object(old_members, [&](std::size_t index) {
     each[index] = verify_shrunk(before.share(old_members[index].content),
                                 after.share(new_members[index].content), options);
+    containers[index] = read_any(before.share(old_members[index].content));
     release_pages(new_members[index].content);
   });
   Changes changes;
-  for (const Changes& one : each) {
-    changes += one;
+  std::vector<Container> all;
+  for (std::size_t index = 0; index < each.size(); ++index) {
+    changes += each[index];
+    std::ranges::move(containers[index], std::back_inserter(all));
   }
-  return changes;
+  return without_expected_gaps(changes, all);
 }
 
 }  // namespace fatbin

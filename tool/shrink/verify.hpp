@@ -9,7 +9,8 @@ struct Changes {
   /// Of the containers that could be rewritten.
   std::uint64_t code_before = 0;
   std::uint64_t code_after = 0;
-  /// Containers that had nothing for the listed GPUs, and those that had something.
+  /// Containers that had nothing for the listed GPUs, and those that had something. The first do
+  /// not count in a library that has a container for each GPU.
   std::uint64_t emptied = 0;
   std::uint64_t serving = 0;
   bool newly_uses_zstd = false;

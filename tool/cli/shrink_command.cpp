@@ -1,0 +1,88 @@
+#include "cli/command.hpp"
+#include "cli/common_options.hpp"
+#include "image/compatibility.hpp"
+#include "shrink/batch.hpp"
+#include "support/file.hpp"
+
+namespace fatbin {
+namespace {
+
+ShrinkOptions shrink_options(const Arguments& arguments) {
+  ShrinkOptions options{.keep_ptx = arguments.has("keep-ptx"), .driver = driver_version(arguments)};
+  for (const Arch& gpu : architectures(arguments, "gpu")) {
+    // A slip such as 9 for 9.0 would remove every image.
+    if (gpu.sm < 30 || gpu.sm >= 200) {
+      throw Error("there is no GPU sm_{}; write it like 90 or 9.0", gpu.name());
+    }
+    options.gpus.push_back(gpu.sm);
+  }
+  if (const auto name = arguments.value("compress-mode")) {
+    options.mode = parse_compress_mode(*name);
+  }
+  if (options.mode == CompressMode::none) {
+    throw Error("--compress-mode=none would shrink nothing; 'fatbin repack' decompresses a fatbin");
+  }
+  if (options.gpus.empty() && (arguments.has("gpu") || !options.mode)) {
+    throw Error("say what to do: name the GPUs to keep with --gpu, or give a --compress-mode");
+  }
+  if (options.mode && options.driver && *options.driver < first_driver_with_zstd &&
+      compression_for(*options.mode).codec == Codec::zstd) {
+    throw Error("this --compress-mode uses zstd, which a driver for CUDA {} cannot load; use speed",
+                options.driver->name());
+  }
+  return options;
+}
+
+Destinations::Form form_of_output(const Arguments& arguments) {
+  if (int{arguments.has("output")} + int{arguments.has("in-place")} + int{arguments.has("dry-run")} != 1 ||
+      arguments.value("output") == "") {
+    throw Error("give one of -o with a name, --in-place and --dry-run");
+  }
+  using enum Destinations::Form;
+  return arguments.has("output") ? copy : arguments.has("in-place") ? in_place : dry_run;
+}
+
+int run_shrink(const Arguments& arguments) {
+  const ShrinkOptions options = shrink_options(arguments);
+  const std::string output = arguments.value("output").value_or("");
+  require_distinct(arguments.options_files(), {output});
+  Destinations destinations(arguments.operands(), form_of_output(arguments), output);
+  const std::vector<Outcome> outcomes = shrink_all(destinations, options);
+  for (const std::string& doubt : doubts_about(outcomes)) {
+    warn(doubt);
+  }
+  std::size_t failures = 0;
+  for (const Outcome& outcome : outcomes) {
+    if (!outcome.error.empty()) {
+      report_error(outcome.error);
+      ++failures;
+    }
+  }
+  if (failures == 0) {
+    destinations.commit();
+  } else if (failures == outcomes.size() || destinations.copies_a_folder()) {
+    return 1;
+  }
+  write_standard_output(describe_outcomes(outcomes, options));
+  return failures == 0 ? 0 : 1;
+}
+
+}  // namespace
+
+Command shrink_command() {
+  constexpr auto repeated = Option::Count::many;
+  return {"shrink",
+          "PATH... (-o OUT | --in-place | --dry-run) [options]",
+          "Make the device code in libraries, programs, wheels and folders smaller.",
+          Command::Operands::several,
+          {{"gpu", "", "ARCH,...", "Keep only what these GPUs would run, such as 80,90.", repeated},
+           {"keep-ptx", "", "", "Also keep the newest PTX, for GPUs to come."},
+           {"compress-mode", "", "speed|balance|size", "Recompress each image that gains by it."},
+           {"driver", "", "VERSION", "The CUDA version of the oldest driver, such as 12.2."},
+           {"output", "o", "PATH", "The new file or folder. For several paths, their folder."},
+           {"in-place", "", "", "Replace each file."},
+           {"dry-run", "", "", "Only show what would be saved."}},
+          run_shrink};
+}
+
+}  // namespace fatbin

@@ -1,0 +1,20 @@
+# Wheels need these three. A project that has Fatbin as a subproject builds without them too.
+find_path(FATBIN_MINIZIP_INCLUDE_DIR minizip/unzip.h)
+find_path(FATBIN_CRYPTO_INCLUDE_DIR openssl/sha.h)
+# Loading them as shared libraries would slow every other command down.
+find_library(FATBIN_MINIZIP_LIBRARY NAMES libminizip.a minizip)
+find_library(FATBIN_ZLIB_LIBRARY NAMES libz.a z zlib)
+find_library(FATBIN_CRYPTO_LIBRARY NAMES libcrypto.a crypto libcrypto)
+
+set(zip_folders "${FATBIN_MINIZIP_INCLUDE_DIR}" "${FATBIN_CRYPTO_INCLUDE_DIR}")
+set(zip_libraries "${FATBIN_MINIZIP_LIBRARY}" "${FATBIN_ZLIB_LIBRARY}" "${FATBIN_CRYPTO_LIBRARY}")
+mark_as_advanced(FATBIN_MINIZIP_INCLUDE_DIR FATBIN_CRYPTO_INCLUDE_DIR)
+mark_as_advanced(FATBIN_MINIZIP_LIBRARY FATBIN_ZLIB_LIBRARY FATBIN_CRYPTO_LIBRARY)
+if("${zip_folders};${zip_libraries}" MATCHES "-NOTFOUND")
+  message(STATUS "Fatbin: minizip, zlib or OpenSSL is missing, so the tool will refuse wheels")
+  target_sources(fatbin_internal PRIVATE package/no_zip.cpp)
+else()
+  target_sources(fatbin_internal PRIVATE package/zip.cpp)
+  target_include_directories(fatbin_internal SYSTEM PRIVATE ${zip_folders})
+  target_link_libraries(fatbin_internal PRIVATE ${zip_libraries})
+endif()

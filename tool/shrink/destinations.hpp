@@ -1,0 +1,46 @@
+// Which files a command shrinks, and where each result goes.
+#pragma once
+
+#include <list>
+#include <vector>
+
+#include "support/temporary.hpp"
+#include "support/text.hpp"
+
+namespace fatbin {
+
+struct ShrinkItem {
+  std::string input;
+  /// Empty in a dry run.
+  std::string output;
+  /// The user named it, so it is an error if it cannot hold device code.
+  bool named;
+};
+
+class Destinations {
+ public:
+  enum class Form : std::uint8_t { dry_run, in_place, copy };
+
+  /// With Form::copy, a folder's other content is copied now, into a folder that commit() renames.
+  Destinations(const Strings& paths, Form form, const std::string& output);
+
+  /// Each group is the names of one file, which stay hard links to one file.
+  [[nodiscard]] std::vector<std::vector<ShrinkItem>> groups() const;
+  [[nodiscard]] bool copies_a_folder() const { return !staged_.empty(); }
+  void commit();
+
+ private:
+  void add_folder(const std::string& folder, const std::string& output);
+  std::string stage(const std::string& folder, const std::string& output);
+  void drop_links_to_other_items();
+
+  Form form_;
+  std::vector<ShrinkItem> items_;
+  std::list<TemporaryPath> staged_;
+  Strings final_names_;
+};
+
+/// Makes `name` another name of `file`, in one step. False where there cannot be such a link.
+bool replace_by_hard_link(const std::string& file, const std::string& name);
+
+}  // namespace fatbin
