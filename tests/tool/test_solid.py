@@ -103,6 +103,41 @@ def test_no_image_is_more_than_three_deep():
     )
 
 
+def with_bases(pack, bases):
+    """The pack with other references between its images, and the checksum that fits."""
+    pack = bytearray(pack)
+    for index, base in enumerate(bases):
+        struct.pack_into("<i", pack, 32 + 32 * index + 12, base)
+    checksum = 0
+    for (word,) in struct.iter_unpack("<Q", pack[:24] + pack[32:]):
+        checksum = (checksum ^ word) * 0x9E3779B97F4A7C15 % 2**64
+        checksum ^= checksum >> 32
+    struct.pack_into("<Q", pack, 24, checksum)
+    return bytes(pack)
+
+
+def test_both_decoders_take_the_same_chains():
+    # Five records share a frame that refers to nothing, and so decodes behind any base.
+    fatbin("embed", packed("k.fatbin", "elf:90"), "--name=k", "--solid", "--pack=k.pack")
+    alone = read("k.pack")
+    head = bytearray(alone[:32])
+    struct.pack_into("<IQ", head, 12, 5, len(alone) + 4 * 32)
+    record = struct.pack("<Q", 32 + 5 * 32) + alone[40:64]
+    pack = with_bases(head + 5 * record + alone[64:], [-1] * 5)
+    link(write("k.pack", pack))
+    program = read("app")
+    assert pack in program
+    for bases, sound in [
+        ([-1, 0, 1, 2, 2], True),
+        ([-1, 0, 1, 2, 3], False),
+        ([1, 2, 3, 4, -1], False),
+        ([-1, 0, 1, 4, 3], False),
+    ]:
+        write("app", program.replace(pack, with_bases(pack, bases)))
+        run("./app", 0, "out.fatbin", status=0 if sound else 3)
+        assert ("3 deep" in fatbin("check", "app", status=0 if sound else 1).stderr) != sound
+
+
 def test_pack_of_version_1_still_opens():
     """The fixture is never made again: it stands for what users have stored."""
     pack = DATA / "version1.fatpack"
