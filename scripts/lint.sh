@@ -56,10 +56,10 @@ files '*_windows.cpp' | tidy --checks=-performance-no-int-to-ptr -- -std=c++20 -
 
 # Programs include headers that embed_fatbin would generate.
 for name in kernels kernel doubler tripler zstd; do
-  sed "s/@NAME@/$name/g" templates/header.h.in >"$headers/$name.fatbin.h"
+  sed "s/@NAME@/$name/g; s/@TAG@//g" templates/header.h.in >"$headers/$name.fatbin.h"
 done
 for name in kernels k; do
-  sed "s/@NAME@/$name/g; s/_H$/_SOLID_H/" templates/solid_header.h.in >>"$headers/$name.fatbin.h"
+  sed "s/@NAME@/$name/g; s/@TAG@//g; s/_H$/_SOLID_H/" templates/solid_header.h.in >>"$headers/$name.fatbin.h"
 done
 flags=(-Wall -Wextra -I"$headers" -Itool/nvfatbin/include -isystem "$CUDAToolkit_ROOT/include")
 files 'examples/*.cpp' 'bench/*.cpp' | tidy -- -std=c++17 "${flags[@]}"

@@ -2,6 +2,7 @@ find_package(GTest REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 
 set(NAME unused)
+set(TAG "")
 configure_file("${Fatbin_SOURCE_DIR}/templates/unpack.c.in" unpack.inc @ONLY)
 
 add_library(fatbin_parser_targets OBJECT targets.cpp unpack_any.cpp)

@@ -29,6 +29,7 @@ Strings embed_outputs(const Arguments& arguments) {
 int run_embed(const Arguments& arguments) {
   const EmbedOptions options{
       .name = arguments.required("name"),
+      .tag = arguments.value("tag").value_or(""),
       .relocatable = arguments.has("relocatable"),
       .large = arguments.has("large"),
       .solid = arguments.has("solid"),
@@ -89,6 +90,7 @@ Command embed_command() {
       Command::Operands::one,
       {
           {"name", "", "NAME", "The program sees NAME_fatbin and NAME_fatbin_size."},
+          {"tag", "", "TAG", "Keep the symbols apart from those of another fatbin called NAME."},
           {"object", "", "FILE", "Write an ELF or COFF object."},
           {"source", "", "FILE|-", "Write portable C."},
           {"llvm-ir", "", "FILE|-", "Write a host module of LLVM IR."},

@@ -11,16 +11,28 @@ std::string section_of(const Embedding& embedding) {
   return embedding.section.empty() ? ".rodata" : embedding.section;
 }
 
+std::string render_for(const Embedding& embedding, std::string_view file_name) {
+  const bool in_section = embedding.large || !embedding.section.empty();
+  return render(file_name, {{"SYMBOL", embedding.symbol},
+                            {"TAG", embedding.suffix},
+                            {"STORED_SIZE", std::to_string(embedding.data.size())},
+                            {"OFFSET", std::to_string(embedding.offset)},
+                            {"SIZE", std::to_string(embedding.size)},
+                            {"IN_SECTION", in_section ? "1" : "0"},
+                            {"SECTION", section_of(embedding)}});
+}
+
+std::string render_for(const EmbedOptions& options, std::string_view file_name) {
+  return render(file_name, {{"NAME", options.name}, {"TAG", options.suffix()}});
+}
+
 }  // namespace
 
 void write_embedding_as_source(const Embedding& embedding, const TextSink& sink) {
-  const bool in_section = embedding.large || !embedding.section.empty();
-  write_with_data(render("source.c.in", {{"SYMBOL", embedding.symbol},
-                                         {"OFFSET", std::to_string(embedding.offset)},
-                                         {"SIZE", std::to_string(embedding.size)},
-                                         {"IN_SECTION", in_section ? "1" : "0"},
-                                         {"SECTION", section_of(embedding)}}),
-                  embedding.data, DataSyntax::c_words, sink);
+  write_with_data(render_for(embedding, "source.c.in"), embedding.data, DataSyntax::c_words, sink);
+  if (!embedding.suffix.empty()) {
+    sink(render_for(embedding, "plain_names.c.in"));
+  }
   for (const Embedding::Module& module : embedding.modules) {
     sink(render("registration.c.in", {{"SYMBOL", embedding.symbol},
                                       {"ID", module.id},
@@ -32,20 +44,20 @@ void write_embedding_as_llvm_ir(const Embedding& embedding, const TextSink& sink
   if (!embedding.modules.empty()) {
     throw Error("--relocatable needs --object or --source; nvlink cannot read LLVM IR");
   }
-  write_with_data(render("module.ll.in", {{"STORED_SIZE", std::to_string(embedding.data.size())},
-                                          {"OFFSET", std::to_string(embedding.offset)},
-                                          {"SIZE", std::to_string(embedding.size)},
-                                          {"SECTION", section_of(embedding)},
-                                          {"SYMBOL", embedding.symbol}}),
-                  embedding.data, DataSyntax::llvm_string, sink);
+  write_with_data(render_for(embedding, "module.ll.in"), embedding.data, DataSyntax::llvm_string,
+                  sink);
+  if (!embedding.suffix.empty()) {
+    sink(render_for(embedding, "plain_names.ll.in"));
+  }
 }
 
 std::string header_for(const EmbedOptions& options) {
-  return render(options.solid ? "solid_header.h.in" : "header.h.in", {{"NAME", options.name}});
+  return render_for(options, options.solid ? "solid_header.h.in" : "header.h.in");
 }
 
 std::string unpacker_for(const EmbedOptions& options) {
-  return render("unpack.c.in", {{"NAME", options.name}});
+  return render_for(options, "unpack.c.in") +
+         (options.tag.empty() ? "" : render_for(options, "plain_unpack.c.in"));
 }
 
 }  // namespace fatbin

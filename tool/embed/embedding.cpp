@@ -74,6 +74,9 @@ void EmbedOptions::validate() const {
   if (name.empty() || is_digit(name.front()) || !std::ranges::all_of(name, is_word_character)) {
     throw Error("the name '{}' is not a C identifier; use letters, digits and '_'", name);
   }
+  if (!std::ranges::all_of(tag, is_word_character)) {
+    throw Error("the tag '{}' cannot be part of a C identifier; use letters, digits and '_'", tag);
+  }
   if (relocatable && (solid || large)) {
     throw Error("--relocatable excludes --solid and --large, since nvlink could not find the code");
   }
@@ -85,9 +88,10 @@ Embedding prepare_embedding(const Blob& file, const EmbedOptions& options) {
   }
   Embedding embedding;
   embedding.symbol = options.name + "_fatbin";
+  embedding.suffix = options.suffix();
   embedding.large = options.large;
   if (options.relocatable) {
-    add_relocatable(embedding, read_any(file), options.name);
+    add_relocatable(embedding, read_any(file), options.name + options.suffix());
   } else if (options.solid) {
     add_solid(embedding, read_any(file), options.solid_mode);
   } else if (is_ltoir(file.bytes())) {

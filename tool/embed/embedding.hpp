@@ -12,11 +12,15 @@ namespace fatbin {
 
 struct EmbedOptions {
   std::string name;
+  /// Sets this embedding apart from others of the same name in one program. May be empty.
+  std::string tag = {};
   bool relocatable = false;
   bool large = false;
   bool solid = false;
   CompressMode solid_mode = CompressMode::balance;
 
+  /// What the tag adds to a symbol.
+  [[nodiscard]] std::string suffix() const { return tag.empty() ? "" : "_" + tag; }
   /// Throws if the name is no identifier, or the options contradict one another.
   void validate() const;
 };
@@ -30,6 +34,8 @@ struct Embedding {
 
   /// The pointer to the data. The byte count is `symbol` + `_size`.
   std::string symbol;
+  /// If not empty, both symbols end with it, and their plain names are defined as weak ones.
+  std::string suffix;
   /// Padded to whole words.
   Rope data;
   /// The part of the data that the program sees.

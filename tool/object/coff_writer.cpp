@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::uint32_t readable_data = 0x40400040;    // initialised, aligned to 8
 constexpr std::uint32_t executable_code = 0x60400020;  // aligned to 8
+constexpr std::uint32_t comdat = 0x1000;
 constexpr std::uint32_t relocations_overflow = 0x01000000;
 constexpr std::size_t most_relocations = 0xffff;
 constexpr std::uint8_t class_external = 2;
@@ -24,6 +25,16 @@ std::uint32_t narrow(std::uint64_t offset) {
   return static_cast<std::uint32_t>(offset);
 }
 
+std::string name_of(const Object::Section& section) {
+  if (section.use == Object::Use::constructors) {
+    return ".CRT$XCU";
+  }
+  if (section.name.empty()) {
+    return section.use == Object::Use::code ? ".text" : ".rdata";
+  }
+  return section.name;
+}
+
 class CoffWriter {
  public:
   CoffWriter(const Object& object, Machine machine)
@@ -31,9 +42,8 @@ class CoffWriter {
 
   Rope write() {
     // Their names come first in the string table, since a header has seven digits for the offset.
-    std::vector<coff::SectionHeader> described;
     for (const Object::Section& section : object_.sections) {
-      described.push_back(describe(section));
+      described_.push_back(describe(section));
     }
     for (const Object::Symbol& symbol : object_.symbols) {
       add_symbol(symbol);
@@ -42,9 +52,9 @@ class CoffWriter {
         sizeof(coff::FileHeader) + (object_.sections.size() * sizeof(coff::SectionHeader));
     std::string headers;
     Rope body;
-    for (std::size_t index = 0; index < described.size(); ++index) {
+    for (std::size_t index = 0; index < described_.size(); ++index) {
       const Object::Section& section = object_.sections[index];
-      coff::SectionHeader header = described[index];
+      coff::SectionHeader header = described_[index];
       header.offset = narrow(body_start + body.size());
       body.append(section.content);
       if (!section.relocations.empty()) {
@@ -87,12 +97,7 @@ class CoffWriter {
 
   coff::SectionHeader describe(const Object::Section& section) {
     const bool code = section.use == Object::Use::code;
-    std::string name = section.name;
-    if (section.use == Object::Use::constructors) {
-      name = ".CRT$XCU";
-    } else if (name.empty()) {
-      name = code ? ".text" : ".rdata";
-    }
+    std::string name = name_of(section);
     coff::SectionHeader header{.size = narrow(section.content.size()),
                                .relocation_count = static_cast<std::uint16_t>(
                                    std::min(section.relocations.size(), most_relocations)),
@@ -115,6 +120,18 @@ class CoffWriter {
     return number;
   }
 
+  /// Two weak externals of one name are an error to Microsoft's linker. A weak definition is
+  /// therefore a COMDAT section, of which it keeps any one. The section's own symbol says so.
+  void make_comdat(std::uint32_t section) {
+    constexpr std::uint8_t select_any = 2;
+    coff::SectionHeader& header = described_[section];
+    header.characteristics |= comdat;
+    add_record(name_of(object_.sections[section]), 0, static_cast<std::int16_t>(section + 1),
+               class_static,
+               to_bytes(header.size) + to_bytes(header.relocation_count) + std::string(8, '\0') +
+                   to_bytes(select_any));
+  }
+
   void add_symbol(const Object::Symbol& symbol) {
     if (symbol.linkage == Object::Linkage::weak_reference) {
       // COFF has no weak reference as such, but a weak external that falls back to address 0.
@@ -124,6 +141,9 @@ class CoffWriter {
       symbol_numbers_.push_back(add_record(symbol.name, 0, 0, class_weak_external,
                                            to_bytes(null) + to_bytes(search_alias)));
       return;
+    }
+    if (symbol.linkage == Object::Linkage::weak_hidden) {
+      make_comdat(symbol.section);
     }
     symbol_numbers_.push_back(
         add_record(symbol.name, symbol.offset, static_cast<std::int16_t>(symbol.section + 1),
@@ -144,6 +164,7 @@ class CoffWriter {
 
   const Object& object_;
   bool x86_;
+  std::vector<coff::SectionHeader> described_;
   std::string symbols_;
   std::string strings_;
   std::vector<std::uint32_t> symbol_numbers_;

@@ -104,8 +104,8 @@ class ElfWriter {
                        .value = symbol.offset,
                        .size = symbol.size};
     record.info = object_.sections[symbol.section].use == Use::code ? 2 : 1;
-    if (symbol.linkage == Linkage::hidden) {
-      record.info |= global;
+    if (symbol.linkage != Linkage::local) {
+      record.info |= symbol.linkage == Linkage::hidden ? global : weak;
       record.other = hidden;
     }
     return record;

@@ -62,7 +62,12 @@ struct Object {
     }
   };
 
-  enum class Linkage : std::uint8_t { local, hidden, weak_reference };
+  enum class Linkage : std::uint8_t {
+    local,
+    hidden,
+    weak_hidden,  ///< other objects may define it too; it must be alone in its section
+    weak_reference,
+  };
 
   struct Symbol {
     std::string name;
