@@ -25,6 +25,7 @@ endfunction()
 # At the end of the project, every target has its last options and dependencies.
 function(_fatbin_finish_project names)
   _fatbin_catch_up(_fatbin_finish_folder)
+  _fatbin_catch_up(_fatbin_embed_used_libraries)
   _fatbin_count(passes pass)
   foreach(first IN LISTS names)
     # Libraries go before their users, whose walks then stop at them.
