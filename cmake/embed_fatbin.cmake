@@ -37,30 +37,14 @@ function(embed_fatbin target)
   if(ALIASED_TARGET)
     set(target ${ALIASED_TARGET})
   endif()
-  _fatbin_choose_format("${call}" ${target} "${arg_FORMAT}" ${arg_SOLID} form)
-  _fatbin_source_language("${call}" ${form} language extension)
-  _fatbin_define(
-    ${request}
-    CONSUMER
-    ${target}
-    FORM
-    ${form}
-    LANGUAGE
-    "${language}"
-    EXTENSION
-    ${extension}
-  )
+  _fatbin_settle_request(${request} ${target})
 
-  # A device library needs those that it uses in the same device link.
   foreach(fatbin IN LISTS arg_FATBINS)
     _fatbin_embed_one(${request} "${fatbin}")
     _fatbin_is_device_library("${fatbin}" is_library)
     if(is_library)
-      _fatbin_used_device_libraries(${fatbin} libraries)
-      foreach(library IN LISTS libraries)
-        _fatbin_embed_one(${request} ${library})
-      endforeach()
-      _fatbin_defer("${CMAKE_SOURCE_DIR}" _fatbin_check_embedded_libraries "${target}|${fatbin}")
+      _fatbin_get_target(${fatbin} NAME)
+      _fatbin_defer("${CMAKE_CURRENT_BINARY_DIR}" _fatbin_embed_used_libraries "${request}|${NAME}")
     endif()
   endforeach()
 endfunction()

@@ -81,21 +81,3 @@ def test_mistakes_stop_the_configure_step(project, call, expected):
     project.write("k.ptx", read(ptx()))
     project.define(f"{KERNEL}add_executable(app dump.c)\nembed_fatbin({call})", "C")
     assert expected in project.configure_error()
-
-
-def test_one_name_in_two_static_libraries_is_announced(project):
-    for folder in "ab":
-        project.write(f"{folder}/k.ptx", read(ptx()))
-    body = "foreach(n a b)\nadd_library(${n} STATIC)\nembed_fatbin(${n} ${n}/k.ptx)\nendforeach()"
-    assert "are both embedded as 'k'" in project.define(body, "C").configure()
-
-
-def test_device_library_that_comes_too_late_is_not_dropped(project):
-    project.define(
-        """add_fatbin(top SOURCES k.cu RELOCATABLE LINK_LIBRARIES low)
-        add_library(holder STATIC)
-        embed_fatbin(holder top)
-        add_fatbin(low SOURCES k.cu RELOCATABLE)""",
-        "C",
-    )
-    assert "'top' uses 'low', which is defined later" in project.configure_error()

@@ -1,0 +1,167 @@
+include_guard(GLOBAL)
+
+# A request is a record of one call of embed_fatbin: its keywords, the CONSUMER, and what the
+# call's folder says about languages and the platform.
+
+# FORMAT, or the default for `target`. LLVM_IR becomes LLVM_OBJECT for a target that compiles.
+function(
+  _fatbin_choose_format
+  call
+  target
+  format
+  solid
+  out_format
+)
+  _fatbin_get_target(${target} TYPE IMPORTED)
+  if(TYPE STREQUAL "UTILITY" AND format STREQUAL "LLVM_IR" AND NOT solid)
+    set(${out_format} LLVM_IR PARENT_SCOPE)
+    return()
+  endif()
+  if(IMPORTED OR TYPE MATCHES "^(UTILITY|INTERFACE_LIBRARY)$")
+    _fatbin_fail(
+      "${call}"
+      "this target compiles nothing. Embed into a program or a library that does."
+    )
+  endif()
+
+  _fatbin_target_triple(triple)
+  set(no_object "")
+  if(TYPE STREQUAL "OBJECT_LIBRARY")
+    set(no_object "CMake drops ready-made objects from an object library")
+  elseif(NOT triple)
+    set(no_object "there is no object writer for ${CMAKE_SYSTEM_NAME} on ${CMAKE_SYSTEM_PROCESSOR}")
+  endif()
+  if(no_object AND format MATCHES "OBJECT|LLVM_IR")
+    _fatbin_fail("${call}" "${no_object}. Use FORMAT SOURCE.")
+  elseif(no_object)
+    set(format SOURCE)
+  elseif(format STREQUAL "LLVM_IR")
+    set(format LLVM_OBJECT)
+  elseif(NOT format)
+    set(format OBJECT)
+  endif()
+  set(${out_format} ${format} PARENT_SCOPE)
+endfunction()
+
+# Generated C is valid C++ too.
+function(_fatbin_source_language call form out_language out_extension)
+  _fatbin_get_global(ENABLED_LANGUAGES)
+  foreach(pair IN ITEMS C:c CXX:cpp CUDA:cu)
+    string(REGEX MATCH "^(.+):(.+)$" pair "${pair}")
+    if(CMAKE_MATCH_1 IN_LIST ENABLED_LANGUAGES AND CMAKE_${CMAKE_MATCH_1}_COMPILER_LOADED)
+      set(${out_language} ${CMAKE_MATCH_1} PARENT_SCOPE)
+      set(${out_extension} ${CMAKE_MATCH_2} PARENT_SCOPE)
+      return()
+    endif()
+  endforeach()
+  if(NOT form STREQUAL "LLVM_IR")
+    _fatbin_fail("${call}" "the project must enable C, CXX or CUDA.")
+  endif()
+  set(${out_language} "" PARENT_SCOPE)
+  set(${out_extension} c PARENT_SCOPE)
+endfunction()
+
+function(_fatbin_settle_request request target)
+  _fatbin_get(${request} CALL FORMAT SOLID)
+  _fatbin_choose_format("${CALL}" ${target} "${FORMAT}" ${SOLID} form)
+  _fatbin_source_language("${CALL}" ${form} language extension)
+  _fatbin_target_triple(triple)
+  _fatbin_tool("${CALL}" tool)
+  _fatbin_define(${request} CONSUMER ${target} FORM ${form} TRIPLE "${triple}" TOOL "${tool}")
+  _fatbin_define(${request} LANGUAGE "${language}" EXTENSION ${extension})
+  _fatbin_define(${request} PROJECT "${CMAKE_PROJECT_NAME};${PROJECT_NAME};${PROJECT_VERSION}")
+endfunction()
+
+# What the symbols of `file` end in. A linker takes a symbol from the first library that has it, so
+# another project's fatbin of this name needs another tag. All who embed one file share its tag,
+# so that a program holds it once. No path goes into it, which keeps builds reproducible.
+function(_fatbin_choose_tag request name file out_tag)
+  _fatbin_get(${request} CONSUMER PROJECT)
+  string(MD5 id "${name};${file}")
+  _fatbin_get(tag/${id} TAG)
+  if(TAG STREQUAL "")
+    string(MD5 hash "${PROJECT};${CONSUMER}")
+    string(SUBSTRING ${hash} 0 12 TAG)
+    _fatbin_define(tag/${id} TAG ${TAG})
+  endif()
+  set(${out_tag} ${TAG} PARENT_SCOPE)
+endfunction()
+
+# The producer is a target, or nothing.
+function(_fatbin_locate_embedded call fatbin out_name out_file out_producer)
+  set(producer "")
+  if(TARGET "${fatbin}")
+    _fatbin_file_of(${fatbin} file)
+    if(NOT file)
+      _fatbin_fail("${call}" "the target '${fatbin}' was not made by add_fatbin.")
+    endif()
+    get_property(producer TARGET ${fatbin} PROPERTY NAME)
+    string(REGEX REPLACE ".*::" "" name "${producer}")
+  elseif(fatbin MATCHES "\\.(fatbin|cubin|ptx|ltoir|tilebc)$")
+    _fatbin_resolve_input("${call}" "${fatbin}" file)
+    cmake_path(GET file STEM LAST_ONLY name)
+  else()
+    _fatbin_fail(
+      "${call}"
+      "'${fatbin}' is neither an add_fatbin target nor a .fatbin, .cubin or .ptx file."
+      "Call add_fatbin first."
+    )
+  endif()
+  string(MAKE_C_IDENTIFIER "${name}" name)
+  set(${out_name} "${name}" PARENT_SCOPE)
+  set(${out_file} "${file}" PARENT_SCOPE)
+  set(${out_producer} "${producer}" PARENT_SCOPE)
+endfunction()
+
+# The options of `fatbin embed` that the keywords call for.
+function(_fatbin_embedding_options request fatbin producer out_options)
+  _fatbin_get(${request} CALL FORM LARGE SOLID RELOCATABLE)
+  set(options "")
+  _fatbin_is_device_library("${fatbin}" is_library)
+  if(is_library OR RELOCATABLE)
+    set(reason "nvlink would not find the code of the relocatable '${fatbin}'.")
+    _fatbin_refuse(${request} "${reason}" SOLID LARGE)
+    if(FORM MATCHES "LLVM")
+      _fatbin_fail("${CALL}" "the relocatable '${fatbin}' needs FORMAT OBJECT or SOURCE.")
+    endif()
+    list(APPEND options --relocatable)
+  endif()
+  if(LARGE)
+    list(APPEND options --large)
+  endif()
+  if(SOLID)
+    list(APPEND options --solid)
+    _fatbin_get(${request} COMPRESS)
+    if(NOT COMPRESS)
+      _fatbin_get("${producer}" COMPRESS)
+    endif()
+    if(COMPRESS MATCHES "speed|size")
+      list(APPEND options --compress-mode=${COMPRESS})
+    endif()
+  endif()
+  set(${out_options} "${options}" PARENT_SCOPE)
+endfunction()
+
+# Gives a record of one fatbin in one form, which is the same for all requests that ask for that.
+function(_fatbin_describe_embedding request fatbin out_embedding)
+  _fatbin_get(${request} CALL FORM EXTENSION)
+  _fatbin_locate_embedded("${CALL}" "${fatbin}" name file producer)
+  _fatbin_embedding_options(${request} "${fatbin}" "${producer}" options)
+  string(MD5 id "${name};${file};${options};${FORM};${EXTENSION}")
+  set(embedding embedding/${id})
+  set(${out_embedding} ${embedding} PARENT_SCOPE)
+  _fatbin_count(${embedding} uses)
+  if(uses GREATER 1)
+    return()
+  endif()
+
+  # A custom target has no header to lead it to tagged names.
+  set(suffix "")
+  if(NOT FORM STREQUAL "LLVM_IR")
+    _fatbin_choose_tag(${request} ${name} "${file}" tag)
+    list(APPEND options --tag=${tag})
+    set(suffix _${tag})
+  endif()
+  _fatbin_define(${embedding} NAME ${name} FILE "${file}" PRODUCER "${producer}")
+  _fatbin_define(${embedding} OPTIONS "--name=${name};${options}" SUFFIX "${suffix}")
+endfunction()
