@@ -11,23 +11,36 @@ FOUR = ("80", "86", "89", "90")
 
 
 class Project:
-    def __init__(self, name: str, body: str) -> None:
+    def __init__(
+        self, name: str, body: str, languages: str = "NONE", generator: str = "Ninja"
+    ) -> None:
         self.source = scratch(name)
         self.binary = self.source / "build"
-        head = "cmake_minimum_required(VERSION 3.25)\nproject(bench LANGUAGES NONE)\n"
-        (self.source / "CMakeLists.txt").write_text(
-            f"{head}find_package(Fatbin REQUIRED)\n{body}\n"
-        )
+        self.generator = generator
+        head = f"cmake_minimum_required(VERSION 3.25)\nproject(bench LANGUAGES {languages})\n"
+        if "add_fatbin" in body:
+            head += "find_package(Fatbin REQUIRED)\n"
+        (self.source / "CMakeLists.txt").write_text(f"{head}{body}\n")
 
     def configure(self) -> Cost:
         shutil.rmtree(self.binary, ignore_errors=True)
-        options: Command = ["-G", "Ninja", f"-DCMAKE_PREFIX_PATH={PREFIX}"]
-        return run([tool("cmake"), "-S", self.source, "-B", self.binary, *options])
+        options: Command = ["-G", self.generator, f"-DCMAKE_PREFIX_PATH={PREFIX}"]
+        return run(
+            [tool("cmake"), "--no-warn-unused-cli", "-S", self.source, "-B", self.binary, *options]
+        )
+
+    def build(self, jobs: int = 2) -> Cost:
+        builder = tool("ninja" if self.generator == "Ninja" else "make")
+        return run([builder, "-C", self.binary, f"-j{jobs}"])
+
+    def rebuild(self) -> Cost:
+        run([tool("cmake"), "--build", self.binary, "--target", "clean"])
+        return self.build()
 
     def clean_build(self, jobs: int = 1) -> Cost:
         """CPU time is compared with one job, since two that run at once slow each other down."""
         self.configure()
-        return run([tool("ninja"), "-C", self.binary, f"-j{jobs}"])
+        return self.build(jobs)
 
 
 def nvcc(source: Path, architectures: tuple[str, ...], *options: str) -> Cost:
@@ -71,3 +84,19 @@ def configuring() -> Iterator[Row]:
     )
     small, large = compare(5, few.configure, many.configure)
     yield Row("Configure 500 fatbins", "10 x 50 fatbins", "s", small.wall * 10, large.wall, 1)
+    yield from configuring_beside_cmake()
+
+
+def configuring_beside_cmake() -> Iterator[Row]:
+    """CMake's CUDA language gives each module one rule, and Fatbin two for each architecture."""
+    source, architectures = KERNELS / "small.cu", "80 86 89 90 100 120"
+    library = f"""add_library(k${{n}} OBJECT "{source}")
+    set_property(TARGET k${{n}} PROPERTY CUDA_ARCHITECTURES {architectures})"""
+    call = f'add_fatbin(k${{n}} SOURCES "{source}" ARCHITECTURES {architectures})'
+    for count in (50, 500):
+        loop = f"foreach(n RANGE 1 {count})\n"
+        peer = Project("language", f"{loop}{library}\nendforeach()", "CXX CUDA")
+        ours = Project("package", f"{loop}{call}\nendforeach()", "CXX")
+        theirs, own = compare(3, peer.configure, ours.configure)
+        what = f"Configure {count} modules"
+        yield Row(what, "CMake's CUDA language", "s", theirs.wall, own.wall, 1)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import building
+import growth
 import packing
 import solid
 from chart import draw
@@ -21,6 +22,10 @@ SUITES: dict[str, Callable[[], Iterator[Row]]] = {
     "builds": building.builds,
     "nvrtc": building.nvrtc,
     "configuring": building.configuring,
+    "modules": growth.modules,
+    "solid-modules": growth.solid_modules,
+    "makefiles": growth.makefiles,
+    "chains": growth.chains,
     "loading": solid.loading,
 }
 

@@ -28,7 +28,8 @@ def many(project, number, keywords="", rest=""):
 
 @pytest.mark.parametrize(
     "generator, keywords",
-    [(generator, "") for generator in GENERATORS] + [("Ninja", "FORMAT SOURCE"), ("Ninja", "SOLID")],
+    [(generator, "") for generator in GENERATORS]
+    + [("Ninja", "FORMAT SOURCE"), ("Ninja", "SOLID")],
 )
 def test_one_more_module_rebuilds_nothing_else(scratch, generator, keywords):
     number = 9 if "Makefiles" in generator else 1

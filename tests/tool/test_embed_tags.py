@@ -8,22 +8,17 @@ from support.samples import packed
 from support.tools import fatbin, program, refusal, run, write
 from support.wine import wine
 
+FORMS = ("large", "source", "llvm", "solid")
+
 # Both give the architecture in the header of the first image, which is 44 bytes in.
-READER = """#include "k.h"
-int from_SIDE(void) { return k_fatbin_size > 44 ? k_fatbin[44] : 0; }
+ARCH = "({0}_fatbin_size > 44 ? {0}_fatbin[44] : 0)"
+SOLID_ARCH = "((unsigned char*){0}_fatbin_unpack(0, 0))[44]"
+DECLARATIONS = """extern const unsigned char* const {0}_fatbin;
+extern const __SIZE_TYPE__ {0}_fatbin_size;
+void* {0}_fatbin_unpack(int, __SIZE_TYPE__*);
 """
-SOLID_READER = """#include "k.h"
-int from_SIDE(void) { return ((unsigned char*)k_fatbin_unpack(0, 0))[44]; }
-"""
-BOTH = """int from_a(void), from_b(void);
-int main(void) { return from_a() == 80 && from_b() == 90 ? 7 : 1; }
-"""
-DECLARES = """extern const unsigned char* const k_fatbin;
-extern const __SIZE_TYPE__ k_fatbin_size;
-int main(void) { return k_fatbin_size > 44 ? k_fatbin[44] : 0; }
-"""
-SOLID_DECLARES = """void* k_fatbin_unpack(int, __SIZE_TYPE__*);
-int main(void) { return ((unsigned char*)k_fatbin_unpack(0, 0))[44]; }
+BOTH = """int from_a(int), from_b(int);
+int main(void) { return from_a(80) == 15 && from_b(90) == 15 ? 7 : 1; }
 """
 # Stands in for the decoder where neither zstd nor a C library is at hand.
 NO_DECODER = """#include <stddef.h>
@@ -83,51 +78,60 @@ TOOLCHAINS = {
 }
 
 
-def objects_of(toolchain, side, arch, form):
-    file = packed(f"{side}.fatbin", f"elf:{arch}")
-    reader = write(
-        f"{side}/read.c", (SOLID_READER if form == "solid" else READER).replace("SIDE", side)
+def matches(arch):
+    """An expression with one bit for each form that has this architecture."""
+    return " | ".join(
+        f"({(SOLID_ARCH if form == 'solid' else ARCH).format(form)} == {arch}) << {bit}"
+        for bit, form in enumerate(FORMS)
     )
-    embed = ["embed", file, "--name=k", f"--tag={side}", f"--header={side}/k.h"]
-    data = f"{side}/k.o"
-    objects = [data]
-    if form == "source":
-        fatbin(*embed, f"--source={side}/k.c")
-        objects = [toolchain.compile(f"{side}/k.c")]
-    elif form == "llvm-ir":
-        fatbin(*embed, f"--llvm-ir={side}/k.ll")
-        llc = [program("llc"), f"-mtriple={toolchain.triple}", "-relocation-model=pic"]
-        run(*llc, "-filetype=obj", f"{side}/k.ll", "-o", data)
-    elif form == "solid":
-        fatbin(
-            *embed,
-            f"--target={toolchain.triple}",
-            f"--object={data}",
-            "--solid",
-            f"--source={side}/u.c",
-        )
-        for header in ("stdlib.h", "string.h", "zstd.h"):
-            write(f"none/{header}", "")
-        write(f"{side}/u.c", NO_DECODER + Path(f"{side}/u.c").read_text())
-        objects.append(toolchain.compile(f"{side}/u.c", "-Inone", "-std=c2x"))
-    else:
-        fatbin(*embed, f"--target={toolchain.triple}", f"--object={data}", f"--{form}")
-    return [toolchain.compile(reader), *objects]
 
 
-@pytest.mark.parametrize("form", ["large", "source", "llvm-ir", "solid"])
+def objects_of(toolchain, side, arch):
+    file = packed(f"{side}.fatbin", f"elf:{arch}")
+    includes = "".join(f'#include "{form}.h"\n' for form in FORMS)
+    function = f"int from_{side}(int arch) {{ return {matches('arch')}; }}\n"
+    reader = write(f"{side}/read.c", includes + function)
+
+    def embed(form, *options):
+        names = (f"--name={form}", f"--tag={side}", f"--header={side}/{form}.h")
+        fatbin("embed", file, *names, *options)
+
+    target = f"--target={toolchain.triple}"
+    embed("large", target, f"--object={side}/large.o", "--large")
+    embed("source", f"--source={side}/source.c")
+    embed("llvm", f"--llvm-ir={side}/llvm.ll")
+    llc = [program("llc"), f"-mtriple={toolchain.triple}", "-relocation-model=pic"]
+    run(*llc, "-filetype=obj", f"{side}/llvm.ll", "-o", f"{side}/llvm.o")
+    embed("solid", target, f"--object={side}/solid.o", "--solid", f"--source={side}/unpack.c")
+    for header in ("stdlib.h", "string.h", "zstd.h"):
+        write(f"none/{header}", "")
+    write(f"{side}/unpack.c", NO_DECODER + Path(f"{side}/unpack.c").read_text())
+    return [
+        toolchain.compile(reader),
+        toolchain.compile(f"{side}/source.c"),
+        toolchain.compile(f"{side}/unpack.c", "-Inone", "-std=c2x"),
+        *(f"{side}/{form}.o" for form in ("large", "llvm", "solid")),
+    ]
+
+
 @pytest.mark.parametrize("name", TOOLCHAINS)
-def test_each_library_gets_its_own_image(name, form):
+def test_each_library_gets_its_own_image(name):
     toolchain = TOOLCHAINS[name]()
-    a, b = objects_of(toolchain, "a", 80, form), objects_of(toolchain, "b", 90, form)
+    a, b = objects_of(toolchain, "a", 80), objects_of(toolchain, "b", 90)
     toolchain.archive("a.lib", a)
     toolchain.archive("b.lib", b)
-    both = toolchain.compile(write("both.c", BOTH))
-    toolchain.check([both, *a, "b.lib"], 7)
-    declares = toolchain.compile(
-        write("declares.c", SOLID_DECLARES if form == "solid" else DECLARES)
-    )
-    toolchain.check([declares, "b.lib", "a.lib"], 90)
+    toolchain.check([toolchain.compile(write("both.c", BOTH)), *a, "b.lib"], 7)
+    declares = "".join(map(DECLARATIONS.format, FORMS))
+    declares += f"int main(void) {{ return {matches(90)}; }}\n"
+    toolchain.check([toolchain.compile(write("declares.c", declares)), "b.lib", "a.lib"], 15)
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++", "x86_64-w64-mingw32-g++"])
+def test_tagged_source_is_valid_cpp(compiler):
+    fatbin("embed", packed("k.fatbin", "elf:90"), "--name=k", "--tag=a", "--source=k.cpp")
+    run(program(compiler), "-Wall", "-Wextra", "-Werror", "-c", "k.cpp", "-o", "k.o")
+    symbols = run(program("llvm-nm"), "--extern-only", "--just-symbol-name", "k.o").stdout.split()
+    assert symbols == ["k_fatbin", "k_fatbin_a", "k_fatbin_size", "k_fatbin_size_a"]
 
 
 def test_tag_must_fit_into_a_symbol():
