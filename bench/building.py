@@ -99,4 +99,4 @@ def configuring_beside_cmake() -> Iterator[Row]:
         ours = Project("package", f"{loop}{call}\nendforeach()", "CXX")
         theirs, own = compare(3, peer.configure, ours.configure)
         what = f"Configure {count} modules"
-        yield Row(what, "CMake's CUDA language", "s", theirs.wall, own.wall, 1)
+        yield Row(what, "CMake's CUDA language", "s", theirs.cpu, own.cpu, 1)

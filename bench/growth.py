@@ -6,7 +6,7 @@ from building import Project
 from measure import Cost, Row, compare, run, scratch, tool
 from workload import KERNELS
 
-# A cost counts as linear if it is at most 1.2 times the smaller project's, scaled up.
+# CPU time counts as linear if it is at most 1.2 times the smaller project's, scaled up.
 LINEAR = 1 / 1.2
 
 
@@ -27,7 +27,7 @@ def embedding(count: int, keywords: str = "", generator: str = "Ninja") -> Proje
 def linear(what: str, few: int, many: int, costs: list[Cost]) -> Row:
     small, large = costs
     factor = many // few
-    return Row(what, f"{factor} x {few}", "s", small.wall * factor, large.wall, LINEAR)
+    return Row(what, f"{factor} x {few}", "s", small.cpu * factor, large.cpu, LINEAR)
 
 
 def modules() -> Iterator[Row]:

@@ -80,7 +80,13 @@ function(_fatbin_add_embedded_sources request embedding files)
     set_source_files_properties(${generated} ${in_target} ${as_object})
   endif()
   foreach(property IN ITEMS SKIP_UNITY_BUILD_INCLUSION SKIP_PRECOMPILE_HEADERS SKIP_LINTING)
-    set_source_files_properties(${generated} ${UNPACKER} ${in_target} ${property} TRUE)
+    set_source_files_properties(
+      ${generated}
+      ${UNPACKER}
+      ${in_target}
+      ${property}
+      TRUE
+    )
   endforeach()
   if(compiled STREQUAL "")
     return()

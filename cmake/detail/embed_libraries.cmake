@@ -39,4 +39,29 @@ function(_fatbin_embed_direct_libraries request pass user out_libraries)
     endif()
   endforeach()
   set(${out_libraries} "${names}" PARENT_SCOPE)
+
+  _fatbin_names_among("${findings}" "fatbin\\|[^|][^|]+" conditional)
+  foreach(name IN LISTS conditional)
+    _fatbin_defer("${CMAKE_SOURCE_DIR}" _fatbin_check_conditional_libraries "${request}|${name}")
+  endforeach()
+endfunction()
+
+# Whether such a link exists is known only when the rules are fixed.
+function(_fatbin_check_conditional_libraries items)
+  _fatbin_catch_up(_fatbin_embed_used_libraries)
+  foreach(item IN LISTS items)
+    string(REPLACE "|" ";" item "${item}")
+    list(POP_FRONT item request name)
+    _fatbin_get(${request} CALL CONSUMER)
+    _fatbin_get(embedded/${CONSUMER}/${name} IS_EMBEDDED)
+    _fatbin_is_device_library(${name} is_library)
+    _fatbin_count(conditional/${CONSUMER}/${name} mentions)
+    if(is_library AND NOT IS_EMBEDDED AND mentions EQUAL 1)
+      _fatbin_warn(
+        "${CALL}"
+        "the device library '${name}' is not embedded, since it is linked through a generator"
+        "expression. Name it in this call."
+      )
+    endif()
+  endforeach()
 endfunction()

@@ -29,7 +29,14 @@ function(_fatbin_outputs_for_consumer file out_stamp out_outputs)
 endfunction()
 
 # These two give the file that the owner has to ask for.
-function(_fatbin_add_embed_rule request embedding option data out_goal)
+function(
+  _fatbin_add_embed_rule
+  request
+  embedding
+  option
+  data
+  out_goal
+)
   _fatbin_get(${request} FORM TOOL TRIPLE)
   _fatbin_get(${embedding} NAME FILE OPTIONS)
   list(APPEND OPTIONS "--${option}=${data}")
@@ -56,7 +63,14 @@ function(_fatbin_add_embed_rule request embedding option data out_goal)
   set(${out_goal} "${goal}" PARENT_SCOPE)
 endfunction()
 
-function(_fatbin_add_llc_rule request embedding data object out_goal)
+function(
+  _fatbin_add_llc_rule
+  request
+  embedding
+  data
+  object
+  out_goal
+)
   _fatbin_get(${request} CALL TRIPLE)
   _fatbin_get(${embedding} NAME)
   _fatbin_find_llc(llc)
@@ -64,11 +78,20 @@ function(_fatbin_add_llc_rule request embedding data object out_goal)
   _fatbin_outputs_for_consumer("${object}" stamp outputs)
   set(touch "")
   if(stamp)
-    set(touch COMMAND "${CMAKE_COMMAND}" -E touch "${stamp}")
+    set(
+      touch
+      COMMAND
+      "${CMAKE_COMMAND}"
+      -E
+      touch
+      "${stamp}"
+    )
   endif()
   add_custom_command(
     OUTPUT ${outputs}
-    COMMAND "${llc}" -mtriple=${TRIPLE} -relocation-model=pic -filetype=obj "${data}" -o "${object}" ${touch}
+    COMMAND
+      "${llc}" -mtriple=${TRIPLE} -relocation-model=pic -filetype=obj "${data}" -o "${object}"
+      ${touch}
     DEPENDS "${data}"
     COMMENT "${NAME}: compiling the host module"
     VERBATIM
@@ -78,7 +101,14 @@ function(_fatbin_add_llc_rule request embedding data object out_goal)
 endfunction()
 
 # Defines the record `files`, but for its owner.
-function(_fatbin_add_embedding_rules request embedding files folder out_goal)
+function(
+  _fatbin_add_embedding_rules
+  request
+  embedding
+  files
+  folder
+  out_goal
+)
   _fatbin_get(${request} FORM SOLID EXTENSION)
   _fatbin_get(${embedding} NAME SUFFIX)
   _fatbin_config_folder(config)
@@ -113,7 +143,15 @@ function(_fatbin_add_embedding_rules request embedding files folder out_goal)
     set(linked "${object}")
     _fatbin_add_llc_rule(${request} ${embedding} "${data}" "${object}" goal)
   endif()
-  _fatbin_define(${files} DATA "${data}" LINKED "${linked}" UNPACKER "${unpacker}")
+  _fatbin_define(
+    ${files}
+    DATA
+    "${data}"
+    LINKED
+    "${linked}"
+    UNPACKER
+    "${unpacker}"
+  )
   set(${out_goal} "${goal}" PARENT_SCOPE)
 endfunction()
 

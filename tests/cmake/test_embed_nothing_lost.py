@@ -101,3 +101,37 @@ def test_device_libraries_that_are_linked_later_are_embedded(scratch, generator)
     for name, folder in zip(names, ("app", "app", ".", "."), strict=True):
         image = read(project.file(f"{name}.fatbin", folder))
         assert read(project.file("app", "app")).count(image) == 1
+
+
+def test_device_library_behind_an_expression_is_announced(project):
+    project.define(
+        f"""set(FATBIN_ARCHITECTURES 90-real)
+        add_fatbin(low SOURCES "{ptx()}" RELOCATABLE)
+        add_fatbin(top SOURCES "{ptx()}" RELOCATABLE LINK_LIBRARIES $<$<CONFIG:Debug>:low>)
+        add_library(lacks STATIC)
+        embed_fatbin(lacks top)
+        add_library(has STATIC)
+        embed_fatbin(has top low)""",
+        "C",
+    )
+    messages = project.configure()
+    assert "embed_fatbin(lacks): the device library 'low' is not embedded" in messages
+    assert "embed_fatbin(has)" not in messages
+
+
+def test_imported_device_libraries_of_another_folder_are_embedded(scratch):
+    library = Project(scratch / "library")
+    library.write("low.ptx", read(ptx()).replace(b"which", b"low"))
+    library.define(
+        f"""set(FATBIN_ARCHITECTURES 90-real)
+        add_fatbin(low SOURCES low.ptx RELOCATABLE)
+        add_fatbin(top SOURCES "{ptx()}" RELOCATABLE LINK_LIBRARIES low)
+        export(TARGETS top low NAMESPACE other:: FILE other.cmake)"""
+    ).build()
+    project = Project(scratch / "user")
+    project.write(
+        "inner/CMakeLists.txt",
+        f'include("{library.binary}/other.cmake")\nembed_fatbin(holder other::top)',
+    )
+    project.define("add_library(holder STATIC)\nadd_subdirectory(inner)", "C").build()
+    assert read(library.file("low.fatbin")) in read(project.file("libholder.a"))
