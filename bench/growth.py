@@ -11,7 +11,7 @@ LINEAR = 1 / 1.2
 
 
 def embedding(count: int, keywords: str = "", generator: str = "Ninja") -> Project:
-    """One program with `count` modules from PTX, so that nvcc does not hide the build's own cost."""
+    """One program with `count` modules from PTX, so that nvcc does not hide other costs."""
     folder = scratch(f"sources{count}")
     main = folder / "main.c"
     main.write_text('#include "k1.fatbin.h"\nint main(void) { return 0; }\n')
