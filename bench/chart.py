@@ -33,7 +33,7 @@ def draw(rows: Sequence[Row]) -> str:
         y, end, target = TOP + LINE * index, position(row.ratio), position(row.target)
         colour = "#3b82c4" if row.met else "#d9730d"
         parts += [
-            text(ORIGIN - 30, y + 12, row.what, "end"),
+            text(min(ORIGIN - 30, end - 6), y + 12, row.what, "end"),
             f'<path d="M{ORIGIN} {y + 8}H{end}" stroke="{colour}" stroke-width="12"/>',
             f'<path d="M{target} {y - 1}v18" stroke="#222" stroke-width="2"/>',
             text(max(end, target, ORIGIN) + 6, y + 12, f"{row.ratio:.3g}"),
