@@ -79,7 +79,8 @@ function(_fatbin_settle_request request target)
     "${tool}"
   )
   _fatbin_define(${request} LANGUAGE "${language}" EXTENSION ${extension})
-  _fatbin_define(${request} PROJECT "${CMAKE_PROJECT_NAME};${PROJECT_NAME};${PROJECT_VERSION}")
+  _fatbin_variables(version PROJECT_VERSION)
+  _fatbin_define(${request} PROJECT "${CMAKE_PROJECT_NAME};${PROJECT_NAME};${version}")
 endfunction()
 
 # What the symbols of `file` end in. A linker takes a symbol from the first library that has it, so
