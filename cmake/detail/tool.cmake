@@ -69,8 +69,11 @@ endfunction()
 # Forgets what find_program has put in the cache variable `variable` if `hints` have changed since.
 # A value that the user chose stays.
 function(_fatbin_forget_if_moved variable hints)
-  if(DEFINED CACHE{_${variable}_FOUND} AND NOT "$CACHE{_${variable}_HINTS}" STREQUAL hints)
-    if("$CACHE{${variable}}" STREQUAL "$CACHE{_${variable}_FOUND}")
+  if(NOT DEFINED CACHE{_${variable}_FOUND} OR NOT DEFINED CACHE{${variable}})
+    return()
+  endif()
+  if("$CACHE{${variable}}" STREQUAL "$CACHE{_${variable}_FOUND}")
+    if(NOT "$CACHE{_${variable}_HINTS}" STREQUAL hints)
       unset(${variable} CACHE)
     endif()
   endif()
