@@ -4,6 +4,7 @@
 #include <set>
 
 #include "support/file.hpp"
+#include "support/format.hpp"
 #include "support/platform.hpp"
 
 namespace fatbin {
