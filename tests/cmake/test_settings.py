@@ -91,6 +91,7 @@ def test_options_for_other_compilers_do_no_harm(project, compiler):
         ("set(CMAKE_CXX_STANDARD 20)", 202002),
         ("set(CMAKE_CXX_STANDARD 11)", 201703),
         ("target_compile_features(used INTERFACE cxx_std_20)", 202002),
+        ("target_compile_features(used INTERFACE cxx_std_17 $<$<BOOL:0>:cxx_std_20>)", 201703),
         ("set(CMAKE_CUDA_STANDARD 23)", 202002),
         ("set(CMAKE_CXX_STANDARD 20)\nset(CMAKE_CUDA_STANDARD 17)", 201703),
     ],
@@ -104,6 +105,15 @@ def test_standard(project, setting, standard):
         "CXX",
     ).build()
     assert slots(project.file("k.fatbin")) == ["ptx 90"]
+
+
+def test_flags_overrule_the_usual_standard(project):
+    asserting(project, "__cplusplus == 202002")
+    project.define(
+        """set(CMAKE_CXX_STANDARD 17)
+        set(CMAKE_CUDA_FLAGS -std=c++20)
+        add_fatbin(k SOURCES k.cu ARCHITECTURES 90-virtual)"""
+    ).build()
 
 
 @pytest.mark.parametrize(
