@@ -121,3 +121,13 @@ def test_library_may_wait_for_the_fatbins_that_use_it(project):
         "C",
     )
     assert "Generating done" in project.configure()
+
+
+@pytest.mark.parametrize("compiler", ["nvcc", "nvrtc"])
+def test_macros_and_char_from_the_options_of_a_host_folder(project, compiler):
+    project.write("k.cu", "static_assert(ONE + TWO + THREE + FOUR + FIVE == 5 && char(200) > 0);")
+    project.define(
+        f"""add_compile_options("$<$<BOOL:1>:--host-only;-DONE>" "SHELL:-D TWO" -D THREE
+          $<IF:$<BOOL:1>,-DFOUR,-DNO> "$<$<BOOL:1>:-DFIVE;--host-only>" -funsigned-char)
+        add_fatbin(k SOURCES k.cu ARCHITECTURES 90-virtual COMPILER {compiler})"""
+    ).build()
