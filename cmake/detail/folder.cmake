@@ -13,8 +13,15 @@ function(_fatbin_host_language out_language)
   set(${out_language} "${language}" PARENT_SCOPE)
 endfunction()
 
-function(_fatbin_flags_in variable out_words)
-  _fatbin_variables(flags ${variable})
+# A variable as it is now for a folder. One of the cache may change after the end of that folder.
+function(_fatbin_folder_variable folder variable out_value)
+  _fatbin_get(${folder} PATH)
+  get_directory_property(value DIRECTORY "${PATH}" DEFINITION ${variable})
+  set(${out_value} "${value}" PARENT_SCOPE)
+endfunction()
+
+function(_fatbin_flags_in folder variable out_words)
+  _fatbin_folder_variable(${folder} ${variable} flags)
   separate_arguments(words NATIVE_COMMAND "${flags}")
   set(${out_words} "${words}" PARENT_SCOPE)
 endfunction()
@@ -29,16 +36,13 @@ function(_fatbin_macros_among words out_macros)
 endfunction()
 
 # Without the CUDA language there are no flags for the build type, so its macros are the host's.
-function(_fatbin_build_type_macros config out_macros)
-  _fatbin_host_language(language)
-  if(CMAKE_CUDA_COMPILER_LOADED)
-    set(language CUDA)
-  endif()
+function(_fatbin_build_type_macros folder config out_macros)
+  _fatbin_get(${folder} FLAGS_LANGUAGE)
   set(macros "")
-  if(language)
-    _fatbin_flags_in(CMAKE_${language}_FLAGS always)
-    _fatbin_flags_in(CMAKE_${language}_FLAGS_${config} words)
-    if(NOT language STREQUAL "CUDA")
+  if(FLAGS_LANGUAGE)
+    _fatbin_flags_in(${folder} CMAKE_${FLAGS_LANGUAGE}_FLAGS always)
+    _fatbin_flags_in(${folder} CMAKE_${FLAGS_LANGUAGE}_FLAGS_${config} words)
+    if(NOT FLAGS_LANGUAGE STREQUAL "CUDA")
       list(FILTER always INCLUDE REGEX "^[-/][DU]NDEBUG(=|$)")
     endif()
     _fatbin_macros_among("${always};${words}" macros)
@@ -49,12 +53,15 @@ function(_fatbin_build_type_macros config out_macros)
 endfunction()
 
 # The record has, for each of CONFIGS, nvcc's flags in FLAGS<config> and the macros alone, which
-# any compiler takes, in MACROS<config>.
-function(_fatbin_read_folder out_folder)
-  _fatbin_count(folders number)
-  set(folder folder/${number})
-  _fatbin_uses_cuda_language(enabled)
-  _fatbin_configurations(configurations)
+# any compiler takes, in MACROS<config>. ALL_FLAGS has the flags of them all.
+function(_fatbin_read_flags folder record)
+  _fatbin_get(${folder} CUDA_LANGUAGE FLAGS_LANGUAGE)
+  _fatbin_get_global(GENERATOR_IS_MULTI_CONFIG)
+  if(GENERATOR_IS_MULTI_CONFIG)
+    _fatbin_folder_variable(${folder} CMAKE_CONFIGURATION_TYPES configurations)
+  else()
+    _fatbin_folder_variable(${folder} CMAKE_BUILD_TYPE configurations)
+  endif()
   string(TOUPPER "${configurations}" configurations)
   list(TRANSFORM configurations PREPEND _)
   if(NOT configurations)
@@ -65,22 +72,46 @@ function(_fatbin_read_folder out_folder)
   set(all_flags "")
   foreach(suffix IN LISTS configurations)
     string(SUBSTRING "${suffix}" 1 -1 config)
-    _fatbin_build_type_macros("${config}" macros)
-    set(flags "${macros}")
-    if(enabled OR NOT CMAKE_CUDA_COMPILER_LOADED)
-      _fatbin_flags_in(CMAKE_CUDA_FLAGS always)
-      _fatbin_flags_in(CMAKE_CUDA_FLAGS${suffix} words)
-      if(enabled)
-        set(flags "")
-      endif()
-      list(APPEND flags "${always};${words}")
-      _fatbin_macros_among("${flags}" macros)
+    set(flags "")
+    if(NOT CUDA_LANGUAGE)
+      _fatbin_build_type_macros(${folder} "${config}" flags)
     endif()
+    # The flags of another CUDA compiler are not for nvcc.
+    if(CUDA_LANGUAGE OR NOT FLAGS_LANGUAGE STREQUAL "CUDA")
+      _fatbin_flags_in(${folder} CMAKE_CUDA_FLAGS always)
+      _fatbin_flags_in(${folder} CMAKE_CUDA_FLAGS${suffix} words)
+      list(APPEND flags "${always};${words}")
+    endif()
+    _fatbin_macros_among("${flags}" macros)
     string(MAKE_C_IDENTIFIER "${suffix}" suffix)
-    _fatbin_define(${folder} FLAGS${suffix} "${flags}" MACROS${suffix} "${macros}")
+    _fatbin_define(${record} FLAGS${suffix} "${flags}" MACROS${suffix} "${macros}")
     list(APPEND configs ${suffix})
     list(APPEND all_flags "${flags}")
   endforeach()
+  _fatbin_define(${record} CONFIGS "${configs}" ALL_FLAGS "${all_flags}")
+endfunction()
+
+# The record of a folder's flags at the end of the project, which is when CMake reads them. A later
+# subproject may have put a build type into the cache.
+function(_fatbin_last_flags folder out_record)
+  _fatbin_get(${folder}/last CONFIGS)
+  if(NOT CONFIGS)
+    _fatbin_read_flags(${folder} ${folder}/last)
+  endif()
+  set(${out_record} ${folder}/last PARENT_SCOPE)
+endfunction()
+
+function(_fatbin_read_folder out_folder)
+  _fatbin_count(folders number)
+  set(folder folder/${number})
+  _fatbin_uses_cuda_language(enabled)
+  _fatbin_host_language(language)
+  if(CMAKE_CUDA_COMPILER_LOADED)
+    set(language CUDA)
+  endif()
+  _fatbin_define(${folder} PATH "${CMAKE_CURRENT_BINARY_DIR}" CUDA_LANGUAGE ${enabled})
+  _fatbin_define(${folder} FLAGS_LANGUAGE "${language}")
+  _fatbin_read_flags(${folder} ${folder})
 
   _fatbin_get_folder("${CMAKE_CURRENT_BINARY_DIR}" COMPILE_DEFINITIONS)
   # CMake itself gives each target those from include_directories().
@@ -102,10 +133,6 @@ function(_fatbin_read_folder out_folder)
   endif()
   _fatbin_define(
     ${folder}
-    CONFIGS
-    "${configs}"
-    ALL_FLAGS
-    "${all_flags}"
     INCLUDES
     "${includes}"
     DEFINITIONS
@@ -114,8 +141,6 @@ function(_fatbin_read_folder out_folder)
     "${standard_includes}"
     IMPLICIT_INCLUDES
     "/usr/include;${implicit}"
-    CUDA_LANGUAGE
-    ${enabled}
     ONCE
     "$<COMPILE_LANGUAGE:${language}>"
   )

@@ -131,3 +131,13 @@ def test_macros_and_char_from_the_options_of_a_host_folder(project, compiler):
           $<IF:$<BOOL:1>,-DFOUR,-DNO> "$<$<BOOL:1>:-DFIVE;--host-only>" -funsigned-char)
         add_fatbin(k SOURCES k.cu ARCHITECTURES 90-virtual COMPILER {compiler})"""
     ).build()
+
+
+def test_build_type_that_a_later_folder_puts_into_the_cache(project):
+    asserting(project, "FLAG && NDEBUG")
+    project.write("first/CMakeLists.txt", "add_fatbin(k SOURCES ../k.cu ARCHITECTURES 90-virtual)")
+    project.define(
+        """set(CMAKE_CUDA_FLAGS -DFLAG)
+        add_subdirectory(first)
+        set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)"""
+    ).build()
