@@ -165,53 +165,45 @@ function(_fatbin_settle_call name)
   endif()
 endfunction()
 
-# `folder` is the record from _fatbin_read_folder.
-function(_fatbin_settle_folder name folder)
-  _fatbin_get(${name} CALL ARCHITECTURES SPELLINGS_AT_CALL FOLDER_OPTIONS)
-  _fatbin_get(${name} COMPILE_OPTIONS FAST_MATH)
-  set(keyword_options "${COMPILE_OPTIONS}")
-  _fatbin_get_target(${name} CUDA_ARCHITECTURES COMPILE_OPTIONS COMPILE_FLAGS LINK_LIBRARIES)
-  _fatbin_get_target(${name} INTERFACE_COMPILE_OPTIONS)
-  _fatbin_get(${folder} ALL_FLAGS)
-  set(options "${ALL_FLAGS};${FOLDER_OPTIONS};${COMPILE_FLAGS};${COMPILE_OPTIONS}")
-  list(APPEND options "${INTERFACE_COMPILE_OPTIONS};${keyword_options}")
+# The options that are set on the fatbin itself and on its sources.
+function(_fatbin_own_options name out_options)
+  _fatbin_get_target(${name} COMPILE_FLAGS COMPILE_OPTIONS INTERFACE_COMPILE_OPTIONS)
+  set(options "${COMPILE_FLAGS};${COMPILE_OPTIONS};${INTERFACE_COMPILE_OPTIONS}")
+  _fatbin_get(${name} SOURCE_RECORDS)
+  foreach(source IN LISTS SOURCE_RECORDS)
+    _fatbin_get(${source} LAYER)
+    _fatbin_get(${name}/${LAYER} OPTIONS)
+    list(APPEND options "${OPTIONS}")
+  endforeach()
+  set(${out_options} "${options}" PARENT_SCOPE)
+endfunction()
 
+# Defines SPELLINGS, and the architectures that they stand for in ASKED_REAL and ASKED_VIRTUAL.
+function(_fatbin_settle_architectures name own_options all_options)
+  _fatbin_get(${name} CALL ARCHITECTURES SPELLINGS_AT_CALL COMPILE_OPTIONS)
+  _fatbin_get_target(${name} CUDA_ARCHITECTURES)
   set(spellings "${SPELLINGS_AT_CALL}")
   if(ARCHITECTURES AND NOT CUDA_ARCHITECTURES STREQUAL "")
     _fatbin_warn("${CALL}" "the keyword ARCHITECTURES overrides its property CUDA_ARCHITECTURES.")
   elseif(NOT CUDA_ARCHITECTURES STREQUAL "")
     set(spellings "${CUDA_ARCHITECTURES}")
   endif()
+  set(choice "(^|[;: ])(-arch|-code|-gencode|--gpu-[a-z]+|--generate-code)[ =;]")
+  set(advice "Choose GPUs with ARCHITECTURES.")
   if(NOT spellings)
-    _fatbin_architectures_in_options("${CALL}" "${options}" spellings)
-  elseif(keyword_options MATCHES "(^|[;:])(-arch|-code|-gencode|--gpu-[a-z]+|--generate-code)[ =;]")
-    _fatbin_fail(
-      "${CALL}"
-      "'${CMAKE_MATCH_2}' cannot be a compile option. Choose GPUs with ARCHITECTURES."
-    )
+    _fatbin_architectures_in_options("${CALL}" "${all_options}" spellings)
+    _fatbin_define(${name} OPTIONS_CHOOSE_GPUS TRUE)
+  elseif(COMPILE_OPTIONS MATCHES "${choice}")
+    _fatbin_fail("${CALL}" "'${CMAKE_MATCH_2}' cannot be a compile option. ${advice}")
+  elseif(own_options MATCHES "${choice}")
+    _fatbin_warn("${CALL}" "'${CMAKE_MATCH_2}' on it or its sources has no effect. ${advice}")
   endif()
   if(NOT spellings)
     _fatbin_warn("${CALL}" "neither architectures nor flags choose a GPU, so it has all-major.")
     set(spellings all-major)
   endif()
-  if(LINK_LIBRARIES)
-    _fatbin_warn("${CALL}" "its property LINK_LIBRARIES has no effect. Use the keyword.")
-  endif()
+  _fatbin_define(${name} SPELLINGS "${spellings}" SEEN_ARCHITECTURES "${CUDA_ARCHITECTURES}")
 
-  # Stays unset where options may say otherwise than the keyword.
-  if(NOT options MATCHES "fast_math|ftz|prec-(div|sqrt)|optf|options-file")
-    set_property(TARGET ${name} PROPERTY FATBIN_FAST_MATH ${FAST_MATH})
-  endif()
-  _fatbin_define(
-    ${name}
-    FOLDER
-    ${folder}
-    SPELLINGS
-    "${spellings}"
-    SEEN_ARCHITECTURES
-    "${CUDA_ARCHITECTURES}"
-  )
-  _fatbin_read_sources(${name})
   _fatbin_get(${name} REAL_AT_CALL VIRTUAL_AT_CALL SOURCES)
   set(real "${REAL_AT_CALL}")
   set(virtual "${VIRTUAL_AT_CALL}")
@@ -219,6 +211,26 @@ function(_fatbin_settle_folder name folder)
     _fatbin_select_architectures(${name} "${spellings}" real virtual)
   endif()
   _fatbin_define(${name} ASKED_REAL "${real}" ASKED_VIRTUAL "${virtual}")
+endfunction()
+
+# `folder` is the record from _fatbin_read_folder.
+function(_fatbin_settle_folder name folder)
+  _fatbin_define(${name} FOLDER ${folder})
+  _fatbin_read_sources(${name})
+  _fatbin_get(${name} CALL FOLDER_OPTIONS COMPILE_OPTIONS FAST_MATH)
+  _fatbin_get(${folder} ALL_FLAGS)
+  _fatbin_own_options(${name} own_options)
+  set(options "${ALL_FLAGS};${FOLDER_OPTIONS};${own_options};${COMPILE_OPTIONS}")
+  _fatbin_settle_architectures(${name} "${own_options}" "${options}")
+
+  _fatbin_get_target(${name} LINK_LIBRARIES)
+  if(LINK_LIBRARIES)
+    _fatbin_warn("${CALL}" "its property LINK_LIBRARIES has no effect. Use the keyword.")
+  endif()
+  # Stays unset where options may say otherwise than the keyword.
+  if(NOT options MATCHES "fast_math|ftz|prec-(div|sqrt)|optf|options-file")
+    set_property(TARGET ${name} PROPERTY FATBIN_FAST_MATH ${FAST_MATH})
+  endif()
 endfunction()
 
 # The rules are made by now, and these would have changed them.

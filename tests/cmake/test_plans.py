@@ -60,6 +60,27 @@ def test_plan(plan, keywords, expected):
     assert plan(keywords) == expected
 
 
+def test_every_gpu_in_the_options_counts(plan):
+    settings = """set(CMAKE_CUDA_ARCHITECTURES OFF)
+        set(CMAKE_CUDA_FLAGS "-gencode code=compute_80,arch=compute_80")
+        add_compile_options($<IF:$<CONFIG:Debug>,-arch=compute_86,-arch=compute_90>)
+        set_property(SOURCE a.cu PROPERTY COMPILE_OPTIONS -gencode arch=compute_90a,code=sm_90a)"""
+    assert plan("SOURCES a.cu", settings) == (
+        "nvcc a.80.ptx, nvcc a.86.ptx, nvcc a.90.ptx, nvcc a.90a.ptx, pack, ptxas a.90a.cubin"
+    )
+
+
+def test_gpu_that_only_a_library_names_is_refused(project):
+    project.define(
+        """set(CMAKE_CUDA_ARCHITECTURES OFF)
+        set(CMAKE_CUDA_FLAGS -arch=sm_80)
+        add_library(used INTERFACE)
+        target_compile_options(used INTERFACE -gencode=arch=compute_90,code=sm_90)
+        add_fatbin(k SOURCES k.cu LINK_LIBRARIES used)"""
+    )
+    assert "ask for the architecture 90" in project.configure_error()
+
+
 def test_front_end_is_one_file(plan):
     front_end = """_fatbin_register_front_end(new EXTENSIONS .new LISTS NEW_OPTIONS)
         function(_fatbin_prepare_new name)
