@@ -139,6 +139,8 @@ function(_fatbin_settle_call name)
   _fatbin_tool("${CALL}" tool)
   _fatbin_get_folder("${CMAKE_CURRENT_BINARY_DIR}" COMPILE_OPTIONS)
   _fatbin_folder_libraries(${name} folder_libraries)
+  _fatbin_variables(flags CMAKE_CUDA_FLAGS)
+  _fatbin_define(${name} FLAGS_AT_CALL "${flags}")
   set(spellings "${ARCHITECTURES}")
   if(spellings STREQUAL "")
     _fatbin_default_architectures(spellings)
@@ -217,16 +219,12 @@ endfunction()
 function(_fatbin_settle_folder name folder)
   _fatbin_define(${name} FOLDER ${folder})
   _fatbin_read_sources(${name})
-  _fatbin_get(${name} CALL FOLDER_OPTIONS COMPILE_OPTIONS FAST_MATH)
+  _fatbin_get(${name} FOLDER_OPTIONS COMPILE_OPTIONS FAST_MATH)
   _fatbin_get(${folder} ALL_FLAGS)
   _fatbin_own_options(${name} own_options)
   set(options "${ALL_FLAGS};${FOLDER_OPTIONS};${own_options};${COMPILE_OPTIONS}")
   _fatbin_settle_architectures(${name} "${own_options}" "${options}")
 
-  _fatbin_get_target(${name} LINK_LIBRARIES)
-  if(LINK_LIBRARIES)
-    _fatbin_warn("${CALL}" "its property LINK_LIBRARIES has no effect. Use the keyword.")
-  endif()
   # Stays unset where options may say otherwise than the keyword.
   if(NOT options MATCHES "fast_math|ftz|prec-(div|sqrt)|optf|options-file")
     set_property(TARGET ${name} PROPERTY FATBIN_FAST_MATH ${FAST_MATH})
@@ -245,4 +243,41 @@ function(_fatbin_refuse_late_changes name)
       "Change them in the folder that has this call."
     )
   endif()
+endfunction()
+
+# Settings that look as if they counted for the fatbin, and do not.
+function(_fatbin_announce_idle_settings name)
+  _fatbin_get(${name} CALL FOLDER FLAGS_AT_CALL SOURCE_RECORDS)
+  _fatbin_get_target(${name} LINK_LIBRARIES INTERFACE_SOURCES)
+  if(LINK_LIBRARIES)
+    _fatbin_warn("${CALL}" "its property LINK_LIBRARIES has no effect. Use the keyword.")
+  endif()
+  if(INTERFACE_SOURCES MATCHES "[^/;]+\\.(cu|ptx|cubin|ltoir|ll|bc|tilebc)(>|;|$)")
+    _fatbin_warn("${CALL}" "its INTERFACE sources are not in it. Use target_sources with PRIVATE.")
+  endif()
+
+  separate_arguments(lost NATIVE_COMMAND "${FLAGS_AT_CALL}")
+  _fatbin_flags_in(${FOLDER} CMAKE_CUDA_FLAGS kept)
+  list(REMOVE_ITEM lost "" ${kept})
+  if(NOT lost STREQUAL "")
+    list(JOIN lost " " lost)
+    _fatbin_warn(
+      "${CALL}"
+      "'${lost}' has no effect, since CMAKE_CUDA_FLAGS lacks it at the end of the folder."
+      "Put it in COMPILE_OPTIONS."
+    )
+  endif()
+
+  _fatbin_get(${FOLDER} PATH)
+  foreach(source IN LISTS SOURCE_RECORDS)
+    _fatbin_get(${source} FILE SEEN_SETTINGS)
+    _fatbin_source_settings("${FILE}" "${PATH}" settings)
+    if(NOT settings STREQUAL SEEN_SETTINGS)
+      _fatbin_warn(
+        "${CALL}"
+        "the properties that '${FILE}' got after the end of its folder have no effect."
+        "Set them in the folder that has this call."
+      )
+    endif()
+  endforeach()
 endfunction()

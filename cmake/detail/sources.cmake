@@ -6,6 +6,7 @@ include_guard(GLOBAL)
 #   FRONT_END      nothing for device code that is compiled already
 #   PREREQUISITES  its OBJECT_DEPENDS
 #   LAYER          the name of its own settings, if it has any
+#   SEEN_SETTINGS  those settings as one text, to notice a later change
 
 function(_fatbin_front_end_for name file language out_id)
   _fatbin_get(${name} CALL COMPILER)
@@ -33,6 +34,16 @@ function(_fatbin_front_end_for name file language out_id)
     )
   endif()
   set(${out_id} "${FRONT_END}" PARENT_SCOPE)
+endfunction()
+
+# The compile settings that a file has in a folder, as one text to compare.
+function(_fatbin_source_settings path folder out_text)
+  set(text "")
+  foreach(property IN ITEMS COMPILE_DEFINITIONS INCLUDE_DIRECTORIES COMPILE_OPTIONS COMPILE_FLAGS)
+    get_property(_fatbin_value SOURCE "${path}" DIRECTORY "${folder}" PROPERTY ${property})
+    string(APPEND text "${_fatbin_value}")
+  endforeach()
+  set(${out_text} "${text}" PARENT_SCOPE)
 endfunction()
 
 function(_fatbin_add_source name file path out_source)
@@ -63,9 +74,9 @@ function(_fatbin_add_source name file path out_source)
   _fatbin_front_end_for(${name} "${file}" "${LANGUAGE}" front_end)
   set(source ${name}/source/${stem})
   set(layer "")
-  if(
-    NOT "${COMPILE_DEFINITIONS}${INCLUDE_DIRECTORIES}${COMPILE_OPTIONS}${COMPILE_FLAGS}" STREQUAL ""
-  )
+  _fatbin_source_settings("${path}" "${CMAKE_CURRENT_BINARY_DIR}" settings)
+  _fatbin_define(${source} SEEN_SETTINGS "${settings}")
+  if(NOT settings STREQUAL "")
     set(layer ${stem}.source)
     if(NOT COMPILE_FLAGS STREQUAL "")
       list(PREPEND COMPILE_OPTIONS "SHELL:${COMPILE_FLAGS}")

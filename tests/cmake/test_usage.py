@@ -141,3 +141,24 @@ def test_build_type_that_a_later_folder_puts_into_the_cache(project):
         add_subdirectory(first)
         set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)"""
     ).build()
+
+
+def test_settings_without_effect_are_announced(project):
+    project.write("more.cu", "")
+    project.write(
+        "first/CMakeLists.txt",
+        """block()
+          set(CMAKE_CUDA_FLAGS -DLOCAL)
+          add_fatbin(k SOURCES ../k.cu ARCHITECTURES 90)
+        endblock()
+        target_compile_options(k INTERFACE -arch=sm_80)
+        target_sources(k INTERFACE ../more.cu)""",
+    )
+    messages = project.define(
+        """add_subdirectory(first)
+        set_property(SOURCE k.cu TARGET_DIRECTORY k PROPERTY COMPILE_DEFINITIONS LATE)"""
+    ).configure()
+    assert "'-DLOCAL' has no effect" in messages
+    assert "'-arch' on it or its sources has no effect" in messages
+    assert "its INTERFACE sources are not in it" in messages
+    assert "got after the end of its folder have no effect" in messages
