@@ -81,6 +81,12 @@ def test_gpu_that_only_a_library_names_is_refused(project):
     assert "ask for the architecture 90" in project.configure_error()
 
 
+def test_device_library_that_is_only_for_the_link(plan):
+    library = "add_fatbin(used SOURCES b.cu RELOCATABLE ARCHITECTURES 90-real)"
+    steps = plan("SOURCES a.cu ARCHITECTURES 90-real LINK_LIBRARIES $<LINK_ONLY:used>", library)
+    assert "nvlink linked-90.cubin" in steps and "ptxas b.90.cubin" in steps
+
+
 def test_front_end_is_one_file(plan):
     front_end = """_fatbin_register_front_end(new EXTENSIONS .new LISTS NEW_OPTIONS)
         function(_fatbin_prepare_new name)

@@ -58,15 +58,16 @@ def asserting(project, condition):
 
 @pytest.mark.parametrize("compiler", ["nvcc", "nvrtc"])
 def test_targets_from_later_folders_and_in_expressions(project, compiler):
-    asserting(project, "LATE && OPTION && WANTED && BOTH && !UNWANTED && !HOST_ONLY")
+    asserting(project, "LATE && OPTION && WANTED && MIXED && BOTH && !UNWANTED && !HOST_ONLY")
     project.write(
         "user/CMakeLists.txt",
         f"""add_fatbin(k SOURCES ../k.cu ARCHITECTURES 90-virtual COMPILER {compiler}
-          LINK_LIBRARIES late $<$<BOOL:ON>:wanted> $<$<BOOL:OFF>:unwanted> m)""",
+          LINK_LIBRARIES late $<$<BOOL:ON>:wanted> $<$<BOOL:OFF>:unwanted> m
+            "$<$<BOOL:ON>:mixed;$<LINK_ONLY:unwanted>>")""",
     )
     project.define(
         """add_subdirectory(user)
-        foreach(library late wanted unwanted)
+        foreach(library late wanted unwanted mixed)
           add_library(${library} INTERFACE)
           string(TOUPPER ${library} macro)
           target_compile_definitions(${library} INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:${macro}>)
