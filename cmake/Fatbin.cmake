@@ -14,4 +14,9 @@ block(SCOPE_FOR VARIABLES)
   endforeach()
 endblock()
 
+# add_fatbin may be called from a deferred call, where it is too late to add a folder.
+if(CMAKE_CXX_COMPILER_LOADED OR CMAKE_C_COMPILER_LOADED OR CMAKE_CUDA_COMPILER_LOADED)
+  _fatbin_prepare_editors()
+endif()
+
 cmake_policy(POP)

@@ -49,3 +49,9 @@ def test_entries_for_editors_are_never_built_or_installed(scratch):
     project = editor_project(scratch, "Ninja", "CXX")
     project.configure("-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
     assert [action.split(":")[0] for action in project.actions()] == ["k", "k"]
+
+
+def test_deferred_call(project):
+    project.define("cmake_language(DEFER CALL add_fatbin k SOURCES k.cu ARCHITECTURES 90)", "C")
+    project.configure("-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
+    assert b"k.cu" in read(project.binary / "compile_commands.json")
