@@ -240,7 +240,7 @@ endfunction()
 # CMake evaluates the libraries' lists for a language that is enabled. Where that is not CUDA, the
 # entries that depend on the language are added as CUDA has them, and a step drops the others.
 function(_fatbin_gather_macros name)
-  _fatbin_get(${name} FOLDER BUILDER)
+  _fatbin_get(${name} FOLDER)
   _fatbin_get(
     ${FOLDER}
     INCLUDES
@@ -250,7 +250,7 @@ function(_fatbin_gather_macros name)
     CUDA_LANGUAGE
   )
   _fatbin_get(${name}/linked INCLUDES_BY_LANGUAGE DEFINITIONS_BY_LANGUAGE SYSTEM_INCLUDES)
-  _fatbin_get_target(${name} INCLUDE_DIRECTORIES COMPILE_DEFINITIONS BINARY_DIR)
+  _fatbin_get_target(${name} INCLUDE_DIRECTORIES COMPILE_DEFINITIONS BINARY_DIR _FATBIN_BUILDER)
   if(CUDA_LANGUAGE)
     set(INCLUDES_BY_LANGUAGE "")
     set(DEFINITIONS_BY_LANGUAGE "")
@@ -273,7 +273,7 @@ function(_fatbin_gather_macros name)
   string(APPEND text "--system-includes=${system}\n--implicit-includes=${IMPLICIT_INCLUDES}\n")
   string(APPEND text "--with-cuda=${with_cuda}\n--without-cuda=${as_evaluated}")
   if(CMAKE_GENERATOR MATCHES "Makefiles")
-    set(known_headers "${BINARY_DIR}/CMakeFiles/${BUILDER}.dir/compiler_depend.internal")
+    set(known_headers "${BINARY_DIR}/CMakeFiles/${_FATBIN_BUILDER}.dir/compiler_depend.internal")
     string(APPEND text "\n--known-headers=${known_headers}")
   endif()
   _fatbin_provide(${name} MACROS_all "${text}")

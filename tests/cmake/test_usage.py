@@ -163,3 +163,26 @@ def test_settings_without_effect_are_announced(project):
     assert "'-arch' on it or its sources has no effect" in messages
     assert "its INTERFACE sources are not in it" in messages
     assert "got after the end of its folder have no effect" in messages
+
+
+def test_one_of_many_fatbins_may_be_made_to_wait_for_another_later(scratch):
+    project = Project(scratch, "Unix Makefiles")
+    project.write("last.cu", '#include "made.h"\n__global__ void k() {}')
+    project.write(
+        "many/CMakeLists.txt",
+        """set(FATBIN_ARCHITECTURES 90-virtual)
+        foreach(number RANGE 8)
+          add_fatbin(k${number} SOURCES ../k.cu COMPILER nvrtc)
+        endforeach()
+        add_fatbin(k SOURCES ../last.cu COMPILER nvrtc INCLUDE_DIRECTORIES ${CMAKE_BINARY_DIR})""",
+    )
+    project.define(
+        """add_subdirectory(many)
+        add_executable(app dump.c)
+        embed_fatbin(app k)
+        add_custom_target(maker COMMAND ${CMAKE_COMMAND} -E touch made.h)
+        add_dependencies(maker k0)
+        add_dependencies(k maker)""",
+        "C",
+    ).build("--target", "app")
+    assert project.dumped() == project.file("k.fatbin", "many").read_bytes()
