@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from support.container import entries, only, slots
@@ -223,9 +225,10 @@ def test_no_variable_is_read_uninitialised(project):
         embed_fatbin(app k)""",
         "C",
     )
-    assert "uninitialized variable" not in project.configure(
-        "--warn-uninitialized", "--check-system-vars"
-    )
+    messages = project.configure("--warn-uninitialized", "--check-system-vars", "-Wno-error=dev")
+    places = re.findall(r"\(dev\) at (.+?):\d+ \(\w+\): uninitialized variable", messages)
+    # CMake's own modules read some too.
+    assert places and [place for place in places if "/Modules/" not in place] == []
 
 
 @pytest.mark.parametrize("wrapper", ["script", "ccache"])
