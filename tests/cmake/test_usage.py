@@ -58,15 +58,16 @@ def asserting(project, condition):
 
 @pytest.mark.parametrize("compiler", ["nvcc", "nvrtc"])
 def test_targets_from_later_folders_and_in_expressions(project, compiler):
-    asserting(project, "LATE && OPTION && WANTED && BOTH && !UNWANTED && !HOST_ONLY")
+    asserting(project, "LATE && OPTION && WANTED && MIXED && BOTH && !UNWANTED && !HOST_ONLY")
     project.write(
         "user/CMakeLists.txt",
         f"""add_fatbin(k SOURCES ../k.cu ARCHITECTURES 90-virtual COMPILER {compiler}
-          LINK_LIBRARIES late $<$<BOOL:ON>:wanted> $<$<BOOL:OFF>:unwanted> m)""",
+          LINK_LIBRARIES late $<$<BOOL:ON>:wanted> $<$<BOOL:OFF>:unwanted> m
+            "$<$<BOOL:ON>:mixed;$<LINK_ONLY:unwanted>>")""",
     )
     project.define(
         """add_subdirectory(user)
-        foreach(library late wanted unwanted)
+        foreach(library late wanted unwanted mixed)
           add_library(${library} INTERFACE)
           string(TOUPPER ${library} macro)
           target_compile_definitions(${library} INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:${macro}>)
@@ -121,3 +122,67 @@ def test_library_may_wait_for_the_fatbins_that_use_it(project):
         "C",
     )
     assert "Generating done" in project.configure()
+
+
+@pytest.mark.parametrize("compiler", ["nvcc", "nvrtc"])
+def test_macros_and_char_from_the_options_of_a_host_folder(project, compiler):
+    project.write("k.cu", "static_assert(ONE + TWO + THREE + FOUR + FIVE == 5 && char(200) > 0);")
+    project.define(
+        f"""add_compile_options("$<$<BOOL:1>:--host-only;-DONE>" "SHELL:-D TWO" -D THREE
+          $<IF:$<BOOL:1>,-DFOUR,-DNO> "$<$<BOOL:1>:-DFIVE;--host-only>" -funsigned-char)
+        add_fatbin(k SOURCES k.cu ARCHITECTURES 90-virtual COMPILER {compiler})"""
+    ).build()
+
+
+def test_build_type_that_a_later_folder_puts_into_the_cache(project):
+    asserting(project, "FLAG && NDEBUG")
+    project.write("first/CMakeLists.txt", "add_fatbin(k SOURCES ../k.cu ARCHITECTURES 90-virtual)")
+    project.define(
+        """set(CMAKE_CUDA_FLAGS -DFLAG)
+        add_subdirectory(first)
+        set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)"""
+    ).build()
+
+
+def test_settings_without_effect_are_announced(project):
+    project.write("more.cu", "")
+    project.write(
+        "first/CMakeLists.txt",
+        """block()
+          set(CMAKE_CUDA_FLAGS -DLOCAL)
+          add_fatbin(k SOURCES ../k.cu ARCHITECTURES 90)
+        endblock()
+        target_compile_options(k INTERFACE -arch=sm_80)
+        target_sources(k INTERFACE ../more.cu)""",
+    )
+    messages = project.define(
+        """add_subdirectory(first)
+        set_property(SOURCE k.cu TARGET_DIRECTORY k PROPERTY COMPILE_DEFINITIONS LATE)"""
+    ).configure()
+    assert "'-DLOCAL' has no effect" in messages
+    assert "'-arch' on it or its sources has no effect" in messages
+    assert "its INTERFACE sources are not in it" in messages
+    assert "got after the end of its folder have no effect" in messages
+
+
+def test_one_of_many_fatbins_may_be_made_to_wait_for_another_later(scratch):
+    project = Project(scratch, "Unix Makefiles")
+    project.write("last.cu", '#include "made.h"\n__global__ void k() {}')
+    project.write(
+        "many/CMakeLists.txt",
+        """set(FATBIN_ARCHITECTURES 90-virtual)
+        foreach(number RANGE 8)
+          add_fatbin(k${number} SOURCES ../k.cu COMPILER nvrtc)
+        endforeach()
+        add_fatbin(k SOURCES ../last.cu COMPILER nvrtc INCLUDE_DIRECTORIES ${CMAKE_BINARY_DIR})""",
+    )
+    project.define(
+        """add_subdirectory(many)
+        add_executable(app dump.c)
+        embed_fatbin(app k)
+        add_custom_target(maker COMMAND ${CMAKE_COMMAND} -E touch made.h)
+        add_dependencies(maker k0)
+        add_dependencies(k maker)""",
+        "C",
+    ).build("--target", "app")
+    assert project.dumped() == project.file("k.fatbin", "many").read_bytes()
