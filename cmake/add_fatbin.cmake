@@ -52,12 +52,7 @@ function(_fatbin_check_settings name keywords)
   _fatbin_check_definitions("${CALL}" "${COMPILE_DEFINITIONS}" "${keywords}")
   _fatbin_check_choice("${CALL}" COMPILER "${COMPILER}" ${_FATBIN_COMPILERS})
   _fatbin_check_choice("${CALL}" COMPRESS "${COMPRESS}" none speed balance size)
-  if(NOT MIN_DRIVER MATCHES "^([0-9][0-9](\\.[0-9]+)*)?$")
-    _fatbin_fail(
-      "${CALL}"
-      "MIN_DRIVER is the driver's CUDA version, such as 12.4, not '${MIN_DRIVER}'."
-    )
-  endif()
+  _fatbin_check_driver_version("${CALL}" "${MIN_DRIVER}")
   _fatbin_refuse_expressions("${CALL}" OUTPUT "${OUTPUT}")
   _fatbin_refuse_expressions("${CALL}" INCLUDE_FILE "${INCLUDE_FILE}")
   if(OUTPUT MATCHES "\\.(ptx|cubin)$")

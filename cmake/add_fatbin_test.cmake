@@ -1,36 +1,32 @@
 include_guard(GLOBAL)
 
 #[=[
-add_fatbin_test(<name> [GPUS <arch>...] [KERNELS <symbol>...])
+add_fatbin_test(<name> [GPUS <arch>...] [KERNELS <symbol>...] [MAX_SIZE <n>kB|MB])
 
-Adds CTest tests for the add_fatbin target <name>. <name>.check runs anywhere: the file is sound,
-serves GPUS with a driver of its MIN_DRIVER, and has KERNELS in every image. <name>.load has the
-label gpu: the driver loads it as machine code and by JIT.
+Adds CTest tests for <name>, which is a fatbin, a program or a library. <name>.check runs anywhere:
+the file is sound, serves GPUS with a driver of its MIN_DRIVER, has KERNELS in every image, and
+stores no more than MAX_SIZE of device code. <name>.load has the label gpu: the driver loads it as
+machine code and by JIT.
 #]=]
 function(add_fatbin_test name)
   set(call "add_fatbin_test(${name})")
   set(lists GPUS KERNELS)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "${lists}")
-  _fatbin_check_keywords("${call}" arg "" "" "${lists}" GPUS)
-  set(file "")
-  if(TARGET "${name}")
-    _fatbin_file_of(${name} file)
-  endif()
-  if(NOT file)
-    _fatbin_fail("${call}" "there is no such add_fatbin target. Call add_fatbin first.")
-  endif()
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" MAX_SIZE "${lists}")
+  _fatbin_check_keywords("${call}" arg "" MAX_SIZE "${lists}" GPUS)
+  _fatbin_file_to_test("${call}" "${name}" file loadable)
 
   _fatbin_get_target(${name} NAME FATBIN_RELOCATABLE)
   _fatbin_get(${NAME} TOOLKIT MIN_DRIVER)
+  _fatbin_get(shrunk/${NAME} OLDEST_DRIVER)
+  string(APPEND MIN_DRIVER "${OLDEST_DRIVER}")
   set(options "")
+  if(arg_MAX_SIZE MATCHES "^[0-9]+(\\.[0-9]+)? ?(kB|MB|GB|B)?$")
+    list(APPEND options "--max-size=${arg_MAX_SIZE}")
+  elseif(DEFINED arg_MAX_SIZE)
+    _fatbin_fail("${call}" "MAX_SIZE is a size such as 500kB or 40MB, not '${arg_MAX_SIZE}'.")
+  endif()
   if(arg_GPUS)
-    string(REPLACE "\\;" ";" spellings "${arg_GPUS}")
-    if(spellings MATCHES "all|native" AND NOT TOOLKIT)
-      _fatbin_find_toolkit("${call}" "" TOOLKIT)
-    endif()
-    _fatbin_read_architectures("${call}" "${TOOLKIT}" "${spellings}" real virtual)
-    _fatbin_sort_architectures(gpus ${real} ${virtual})
-    list(JOIN gpus "," gpus)
+    _fatbin_read_gpus("${call}" "${TOOLKIT}" "${arg_GPUS}" gpus)
     list(APPEND options --gpu=${gpus})
   endif()
   string(REPLACE "\\;" ";" kernels "${arg_KERNELS}")
@@ -46,9 +42,28 @@ function(add_fatbin_test name)
   _fatbin_tool("${call}" tool)
   add_test(NAME ${name}.check COMMAND "${tool}" check "${file}" ${options})
   set_tests_properties(${name}.check PROPERTIES LABELS fatbin)
-  # A device library cannot be loaded until it is linked.
-  if(NOT FATBIN_RELOCATABLE)
+  if(loadable)
     add_fatbin_gpu_test(NAME ${name}.load COMMAND "${tool}" check "${file}" --load)
     set_property(TEST ${name}.load APPEND PROPERTY LABELS fatbin)
   endif()
+endfunction()
+
+# Device libraries and archives cannot be loaded until they are linked.
+function(_fatbin_file_to_test call name out_file out_loadable)
+  if(NOT TARGET "${name}")
+    _fatbin_fail("${call}" "there is no such target. Call add_fatbin or add_library first.")
+  endif()
+  _fatbin_file_of(${name} file)
+  _fatbin_get_target(${name} TYPE FATBIN_RELOCATABLE)
+  set(loadable TRUE)
+  if(FATBIN_RELOCATABLE OR TYPE MATCHES "^(STATIC|UNKNOWN)_")
+    set(loadable FALSE)
+  endif()
+  if(NOT file AND TYPE MATCHES "^(EXECUTABLE|(STATIC|SHARED|MODULE|UNKNOWN)_LIBRARY)$")
+    set(file "$<TARGET_FILE:${name}>")
+  elseif(NOT file)
+    _fatbin_fail("${call}" "that target has no file of its own. Name one that it goes into.")
+  endif()
+  set(${out_file} "${file}" PARENT_SCOPE)
+  set(${out_loadable} ${loadable} PARENT_SCOPE)
 endfunction()

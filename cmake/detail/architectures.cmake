@@ -152,6 +152,18 @@ function(
   set(${out_virtual} "${virtual}" PARENT_SCOPE)
 endfunction()
 
+# The keyword GPUS, as the value of the tool's --gpu. A toolkit is needed only for all and native.
+function(_fatbin_read_gpus call toolkit spellings out_gpus)
+  string(REPLACE "\\;" ";" spellings "${spellings}")
+  if(spellings MATCHES "all|native" AND NOT toolkit)
+    _fatbin_find_toolkit("${call}" "" toolkit)
+  endif()
+  _fatbin_read_architectures("${call}" "${toolkit}" "${spellings}" real virtual)
+  _fatbin_sort_architectures(gpus ${real} ${virtual})
+  list(JOIN gpus "," gpus)
+  set(${out_gpus} "${gpus}" PARENT_SCOPE)
+endfunction()
+
 function(_fatbin_sort_architectures out_sorted)
   set(sorted "${ARGN}")
   list(REMOVE_DUPLICATES sorted)

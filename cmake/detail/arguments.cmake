@@ -100,6 +100,15 @@ function(_fatbin_check_choice call keyword value)
   endif()
 endfunction()
 
+function(_fatbin_check_driver_version call version)
+  if(NOT version MATCHES "^([0-9][0-9](\\.[0-9]+)*)?$")
+    _fatbin_fail(
+      "${call}"
+      "MIN_DRIVER is the driver's CUDA version, such as 12.4, not '${version}'."
+    )
+  endif()
+endfunction()
+
 # _fatbin_refuse(<record> <reason> <keyword>...) fails if the call had one of the keywords.
 function(_fatbin_refuse record reason)
   _fatbin_get(${record} CALL GIVEN)

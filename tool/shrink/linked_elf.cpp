@@ -203,12 +203,25 @@ class LinkedElf {
     }
   }
 
+  /// Older linkers put constants into the segment of the code. A part without code needs no right
+  /// to run.
+  void drop_idle_rights(elf::Segment& segment) const {
+    constexpr std::uint32_t may_run = 1;
+    if (std::ranges::none_of(elf_.section_headers(), [&](const elf::SectionHeader& section) {
+          return (section.flags & elf::flag_executable) != 0 &&
+                 section.address - segment.address < segment.memory_size;
+        })) {
+      segment.flags &= ~may_run;
+    }
+  }
+
   /// Ends the segment at `end`, within what was the section `index`. A new one has the rest.
   void split_segment(std::uint64_t index, std::uint64_t end) {
     elf::Segment& segment = *only_segment_of(old(index));
     elf::Segment rest = segment;
     const std::optional<std::uint64_t> next = rest_after(old(index), segment);
     segment.file_size = segment.memory_size = end - segment.address;
+    drop_idle_rights(segment);
     if (next) {
       const std::uint64_t skipped = *next - rest.address;
       rest.offset += skipped;
@@ -216,6 +229,7 @@ class LinkedElf {
       rest.physical_address += skipped;
       rest.file_size -= skipped;
       rest.memory_size -= skipped;
+      drop_idle_rights(rest);
       segments_.insert(segments_.begin() + (&segment - segments_.data()) + 1, rest);
     }
   }

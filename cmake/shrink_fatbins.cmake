@@ -1,0 +1,57 @@
+include_guard(GLOBAL)
+
+#[=[
+shrink_fatbins(<target> [GPUS <arch>...] [KEEP_PTX] [COMPRESS speed|balance|size]
+               [MIN_DRIVER <version>] [CONFIGURATIONS <config>...])
+
+Makes the device code of a program, shared library or module smaller after each link.
+docs/shrinking.md describes the keywords.
+#]=]
+function(shrink_fatbins target)
+  set(call "shrink_fatbins(${target})")
+  set(switches KEEP_PTX)
+  set(values "COMPRESS;MIN_DRIVER")
+  set(lists "GPUS;CONFIGURATIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "${switches}" "${values}" "${lists}")
+  _fatbin_check_keywords("${call}" arg "${switches}" "${values}" "${lists}" GPUS)
+  _fatbin_check_linked_target("${call}" "${target}")
+  _fatbin_shrink_words("${call}" arg words)
+  _fatbin_tool("${call}" tool)
+
+  _fatbin_count(shrunk/${target} calls)
+  if(calls EQUAL 1)
+    _fatbin_define(shrunk/${target} OLDEST_DRIVER "${arg_MIN_DRIVER}")
+  endif()
+  if(TARGET "${tool}")
+    add_dependencies(${target} ${tool})
+    set(tool "$<TARGET_FILE:${tool}>")
+  endif()
+  set(command "${tool}" shrink "$<TARGET_FILE:${target}>" --in-place ${words})
+  if(DEFINED arg_CONFIGURATIONS OR "CONFIGURATIONS" IN_LIST arg_KEYWORDS_MISSING_VALUES)
+    string(REGEX REPLACE "\\\\?;" "," configurations "${arg_CONFIGURATIONS}")
+    if(NOT configurations MATCHES "^[A-Za-z0-9_]+(,[A-Za-z0-9_]+)*$")
+      _fatbin_fail("${call}" "CONFIGURATIONS takes names such as Release, not '${configurations}'.")
+    endif()
+    list(TRANSFORM command REPLACE ".+" "$<$<CONFIG:${configurations}>:\\0>")
+  endif()
+  add_custom_command(TARGET ${target} POST_BUILD COMMAND ${command} COMMAND_EXPAND_LISTS VERBATIM)
+endfunction()
+
+function(_fatbin_check_linked_target call target)
+  if(NOT TARGET "${target}")
+    _fatbin_fail("${call}" "there is no such target. Call add_library or add_executable first.")
+  endif()
+  _fatbin_get_target(${target} TYPE IMPORTED ALIASED_TARGET BINARY_DIR)
+  if(ALIASED_TARGET)
+    _fatbin_fail("${call}" "that is an alias. Name ${ALIASED_TARGET} itself.")
+  elseif(IMPORTED)
+    _fatbin_fail("${call}" "that is not built here. add_shrunk_library copies a static library.")
+  elseif(NOT TYPE MATCHES "^(EXECUTABLE|SHARED_LIBRARY|MODULE_LIBRARY)$")
+    _fatbin_fail(
+      "${call}"
+      "that is not a program, shared library or module. Name the one that it is linked into."
+    )
+  elseif(NOT BINARY_DIR STREQUAL CMAKE_CURRENT_BINARY_DIR)
+    _fatbin_fail("${call}" "CMake adds a step after a link only in the target's own folder. Call it there.")
+  endif()
+endfunction()
