@@ -30,9 +30,14 @@ MAIN = 'extern "C" int dump(const char*);\nint main(int, char** argv) { return d
 
 
 def module(number):
-    source = BALLAST % number + f'extern "C" __global__ void k{number}(int* x) {{ *x = ballast[*x]; }}'
+    source = BALLAST % (number + 1) + f'extern "C" __global__ void k{number}(int* x) {{ *x = ballast[*x]; }}'
     images = [image("elf", sm, cubin(sm, source=source)) for sm in ARCHS]
     return packed(f"m{number}.fatbin", *images, image("ptx", "80", ptx("80")))
+
+
+def size_of(*archs):
+    """The bytes of those cubins in one module."""
+    return sum(len(entry.stored) for entry in entries(module(0))[:3] if entry.arch in archs)
 
 
 def assembly(numbers=(0, 1, 2), more="", windows=False):

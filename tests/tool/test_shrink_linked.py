@@ -18,6 +18,7 @@ from support.shrinking import (
     module,
     section,
     shrink,
+    size_of,
     sources,
 )
 from support.tools import cuobjdump, fatbin, program, read, run, write
@@ -28,15 +29,10 @@ FORMS = {
     "pie": ["-pie", "-fPIE"],
     "fixed": ["-no-pie", "-fno-pie"],
 }
-RELR = {
-    "bfd": "-Wl,-z,pack-relative-relocs",
-    "mold": "-Wl,-z,pack-relative-relocs",
-    "lld": "-Wl,--pack-dyn-relocs=relr",
-}
-CASES = [("g++", form, [f"-fuse-ld={linker}"]) for linker in ("gold", *RELR) for form in FORMS]
-CASES += [("g++", "shared", [f"-fuse-ld={linker}", RELR[linker]]) for linker in ("bfd", "mold")]
+LINKERS = ["bfd", "gold", "lld", "mold"]
+CASES = [("g++", form, [f"-fuse-ld={linker}"]) for linker in LINKERS for form in FORMS]
 CASES += [
-    ("g++", "pie", ["-fuse-ld=bfd", RELR["bfd"]]),
+    *(("g++", form, ["-Wl,-z,pack-relative-relocs"]) for form in ("shared", "pie")),
     ("g++", "shared", ["-Wl,-z,noseparate-code,-z,max-page-size=0x200000", "-Wl,-z,now"]),
     ("g++", "shared", ["-mcmodel=large", "-Wl,--hash-style=sysv"]),
     *(("aarch64-linux-gnu-g++", form, []) for form in FORMS),
@@ -70,11 +66,12 @@ def hardening(file):
 def test_file_gets_smaller_and_still_works(compiler, form, options):
     file, command = link(compiler, form, options)
     os.chmod(file, 0o751)
+    page = 65536 if "aarch64" in compiler else 4096
     before, known, properties = len(read(file)), complaints(file), hardening(file)
     assert slots(dumped(*command)) == ["cubin 80", "cubin 86", "cubin 90", "ptx 80"] * 3
 
     assert "zeros" not in shrink(file, "--gpu=90", "--in-place").stdout
-    assert before - len(read(file)) > 6 * 160000 - 66000
+    assert before - len(read(file)) > 3 * size_of("80", "86") - page
     assert_only_for_90(dumped(*command))
     assert complaints(file) <= known and hardening(file) == properties
     assert os.stat(file).st_mode & 0o7777 == 0o751
@@ -84,7 +81,7 @@ def test_file_gets_smaller_and_still_works(compiler, form, options):
     shrink(file, "--gpu=90", "--in-place")
     assert read(file) == once
     shrink(file, "--compress-mode=size", "--in-place")
-    assert len(once) - len(read(file)) > 3 * 160000 - 140000
+    assert len(once) - len(read(file)) > 3 * size_of("90") - 6000 - page
     assert_only_for_90(dumped(*command))
 
     shrunk = read(file)
@@ -101,7 +98,8 @@ def test_file_that_patchelf_has_changed(form):
     run(program("patchelf"), "--set-rpath", "$ORIGIN/../lib" * 10, file)
     before = len(read(file))
     shrink(file, "--gpu=90", "--in-place")
-    assert before - len(read(file)) > 900000
+    # In a program with a fixed address, it puts .dynamic where the table of segments would grow.
+    assert before - len(read(file)) > 3 * size_of("80", "86") - 4096 or form == "fixed"
     assert_only_for_90(dumped(*command))
 
 
@@ -132,7 +130,7 @@ def test_container_that_code_refers_to_stays_where_it_is(case):
     file, command = link(*case.split(), [], more=f".text\n{CODE[case]}\nret")
     before, address = len(read(file)), address_of("data1", file)
     assert "are now zeros, so that gain shows only once" in shrink(file, "--gpu=90", "--in-place").stdout
-    assert address_of("data1", file) == address and before - len(read(file)) > 250000
+    assert address_of("data1", file) == address and before - len(read(file)) > size_of("80", "86") - 65536
     assert_only_for_90(dumped(*command))
 
 
@@ -159,7 +157,7 @@ def test_embedded_files_keep_their_size_and_bare_images_their_bytes(form, first)
     assert_only_for_90(dumped(*command))
     assert_only_for_90(read("own"), [3])
     assert len(read("own")) == len(read("m3.fatbin")) and read("bare") == read("bare.cubin")
-    assert before - len(read("file")) > 900000 or (form, first) == ("fixed", False)
+    assert before - len(read("file")) > 3 * size_of("80", "86") - 4096 or (form, first) == ("fixed", False)
 
 
 def test_what_is_not_understood_stays_and_is_counted():
@@ -205,7 +203,7 @@ def test_coff_library_gets_smaller_and_pe_is_rewritten_in_place():
         run(program("x86_64-w64-mingw32-gcc"), "-c", text, *["-Wa,-mbig-obj"] * (number == 1))
     run("x86_64-w64-mingw32-ar", "rcs", "k.lib", "0.o", "1.o", "2.o")
     shrink("k.lib", "--gpu=86,90", "-o", "small.lib")
-    assert len(read("k.lib")) - len(read("small.lib")) > 3 * 160000
+    assert len(read("k.lib")) - len(read("small.lib")) > 3 * size_of("80")
     windows_program("small.lib")
     size = len(read("app.exe"))
     assert checksum_is_right("app.exe")
@@ -227,11 +225,11 @@ def test_objects_and_archives(compiler, archiver):
     members = ["two with a long name.o", write("odd.txt", "MZ!"), "one.o"]
     run(program(archiver[0]), *archiver[1:], "rcs", "libk.a", *members, env={"SYM64_THRESHOLD": len(archiver) - 1})
     shrink("libk.a", "one.o", "--gpu=90", "-o", "out")
-    assert len(read("libk.a")) - len(read("out/libk.a")) > 6 * 160000
+    assert len(read("libk.a")) - len(read("out/libk.a")) > 3 * size_of("80", "86")
     assert run("ar", "p", "out/libk.a", "odd.txt").stdout == "MZ!"
     assert containers_in(section("out/one.o", ".nv_fatbin")) == [["cubin 90"]]
     assert complaints("out/one.o") <= complaints("one.o")
-    index = [run(program("llvm-nm-19"), "-s", file, status=None).stdout.split("\n\n")[0] for file in ("libk.a", "out/libk.a")]
+    index = [run(program("llvm-nm-19"), "--print-armap", file, status=None).stdout.split("\n\n")[0] for file in ("libk.a", "out/libk.a")]
     assert index[0] == index[1] and "wrapper2 in one.o" in index[0]
     run(compiler, "-static", write("reader.cpp", READER + MAIN), "out/libk.a", "-o", "app")
     assert_only_for_90(dumped(*[program("qemu-aarch64")] * ("aarch64" in compiler), "./app"))

@@ -70,8 +70,8 @@ std::optional<HeaderRoom> HeaderRoom::plan(const ElfFile& elf_file, std::uint64_
         !(is_table || section.type == elf::section_note || elf_file.name_of(section) == ".interp")) {
       break;
     }
-    // The place of the one that leaves is lost, so the smallest is best.
-    if (is_table && section.size >= room.distance &&
+    // The place of the one that leaves is lost, so the smallest is best. patchelf needs .dynstr here.
+    if (is_table && section.type != elf::section_strtab && section.size >= room.distance &&
         (!best || section.size < sections[best->leaving.value_or(0)].size)) {
       best = room;
       best->leaving = index;
