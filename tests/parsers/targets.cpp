@@ -1,5 +1,7 @@
 #include "targets.hpp"
 
+#include <algorithm>
+
 #include "cli/arguments.hpp"
 #include "cli/image_spec.hpp"
 #include "container/columns.hpp"
@@ -68,7 +70,9 @@ void container(Bytes input) { inspect(read_containers(borrow(input))); }
 
 void host_file(Bytes input) {
   const std::vector<Container> all = read_host_file(borrow(input), Search::everywhere);
-  require(read_host_file(borrow(input)).size() <= all.size(), "searching loses a container");
+  const std::vector<Container> known = read_host_file(borrow(input));
+  require(known.size() <= all.size(), "searching loses a container");
+  require(std::ranges::none_of(known, is_private_data), "a device link would see private data");
   inspect(all);
   Packer(PackOptions()).add_relocatable_ptx(borrow(input));
 }

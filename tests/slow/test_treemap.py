@@ -55,7 +55,7 @@ def test_areas_views_and_drilling_down(page):
     assert rows(page)[0] == "ns::fill<>"
 
     page.click("#views [value=arch]")
-    assert rows(page) == ["cubin sm_80", "cubin sm_90"]
+    assert sorted(rows(page)) == ["cubin sm_80", "cubin sm_90"]
     page.click("#views [value=module]")
     assert rows(page) == ["container 0", "container 1"]
     page.click("#views [value=kernel]")

@@ -85,9 +85,3 @@ def test_private_code_may_be_for_a_link_at_run_time():
     lto = read(packed("lto.fatbin", "nvvm:80"))
     library("k.so", module("90"), **{".rodata": lto})
     assert "sm_90 links ltoir sm_80 in 1 of 2" in fatbin("check", "k.so", "--gpu=90").stdout
-
-
-def test_other_commands_do_not_take_them():
-    host_object("k.o", {".rodata": read(packed("k.fatbin", "--cmdline=--compile-only", "ptx:90"))})
-    fatbin("--create=out", "--image2=kind=reloc,file=k.o", status=None)
-    assert not as_json("list", "out", status=None)

@@ -67,13 +67,13 @@ bool has_only_suffixed_code(const Container& container) {
   });
 }
 
-/// Nobody builds for `90a` alone, or names every kernel after a GPU, by mistake.
+/// Nobody builds for `90a` alone, or names a kernel after a GPU, by mistake.
 bool is_marked(const Container& container) {
   if (has_only_suffixed_code(container)) {
     return true;
   }
   const Strings kernels = first_kernels(container).value_or(Strings());
-  return !kernels.empty() && std::ranges::all_of(kernels, names_a_gpu);
+  return std::ranges::any_of(kernels, names_a_gpu);
 }
 
 /// The containers, by the GPUs that they serve.
