@@ -98,6 +98,9 @@ void search(Bytes input) {
       }
     } catch (const Error&) {
       ++false_starts;
+      at += entries_line_up(rest.bytes())
+                ? sizeof(ContainerHeader) + load<ContainerHeader>(rest.bytes()).entries_size - 1
+                : 0;
     }
   }
   require(found == expected || false_starts > 16, "the search and a plain loop disagree");

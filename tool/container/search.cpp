@@ -16,35 +16,26 @@ constexpr std::size_t chunk_size = std::size_t{4} << 20;
 /// Tests two bytes of either magic number at `sieve_size` places. With a fixed count and no
 /// branch, compilers make vector code of it, which keeps up with memory.
 bool passes_sieve(const char* data) {
-  unsigned char any = 0;
+  unsigned char least = 1;
   for (std::size_t at = 0; at < sieve_size; ++at) {
-    const int fatbin = static_cast<int>(data[at + 1] == '\xed') & (data[at + 3] == '\xba');
-    const int solid = static_cast<int>(data[at] == 'F') & (data[at + 6] == 'I');
-    any |= static_cast<unsigned char>(-(fatbin | solid));
+    const auto fatbin =
+        static_cast<unsigned char>((data[at + 1] ^ '\xed') | (data[at + 3] ^ '\xba'));
+    const auto solid = static_cast<unsigned char>((data[at + 2] ^ 'T') | (data[at + 4] ^ 'O'));
+    least = std::min(least, std::min(fatbin, solid));
   }
-  return any != 0;
+  return least == 0;
 }
 
-struct Chunk {
-  std::size_t area;
-  std::size_t offset;
-  /// Where a container may start in the `chunk_size` bytes from `offset`.
-  std::vector<std::size_t> starts = {};
-};
-
-void find_starts(Bytes area, Chunk& chunk) {
-  const std::size_t end = std::min(area.size(), chunk.offset + chunk_size);
-  for (std::size_t block = chunk.offset; block < end; block += sieve_size) {
-    if (area.size() - block >= sieve_size + 8 && !passes_sieve(area.data() + block)) {
-      continue;
-    }
-    for (std::size_t at = block; at < std::min(end, block + sieve_size); ++at) {
-      if ((area[at] == container_magic[0] || area[at] == 'F') &&
-          starts_real_container(area.substr(at))) {
-        chunk.starts.push_back(at);
-      }
+/// Processors do not fetch ahead across pages by themselves, which costs a third of the time.
+void fetch_next_page([[maybe_unused]] Bytes rest) {
+#ifdef __GNUC__
+  constexpr std::size_t page = 4096;
+  if (rest.size() >= page + sieve_size) {
+    for (std::size_t line = 0; line < sieve_size; line += 64) {
+      __builtin_prefetch(rest.data() + page + line);
     }
   }
+#endif
 }
 
 /// The size that the header gives, or 0 if that does not fit.
@@ -56,6 +47,32 @@ std::uint64_t claimed_size(Bytes data) {
   const std::uint64_t size = load<ContainerHeader>(data).entries_size;
   return size != 0 && size <= data.size() - sizeof(ContainerHeader) ? sizeof(ContainerHeader) + size
                                                                     : 0;
+}
+
+struct Chunk {
+  std::size_t area;
+  std::size_t offset;
+  /// Where a container may start in the `chunk_size` bytes from `offset`.
+  std::vector<std::size_t> starts = {};
+};
+
+void find_starts(Bytes area, Chunk& chunk) {
+  const std::size_t end = std::min(area.size(), chunk.offset + chunk_size);
+  for (std::size_t at = chunk.offset; at < end;) {
+    const Bytes rest = area.substr(at);
+    fetch_next_page(rest);
+    if (rest.size() >= sieve_size + 8 && !passes_sieve(rest.data())) {
+      at += sieve_size;
+      continue;
+    }
+    for (const std::size_t stop = std::min(end, at + sieve_size); at < stop; ++at) {
+      if ((area[at] == container_magic[0] || area[at] == 'F') &&
+          starts_real_container(area.substr(at))) {
+        chunk.starts.push_back(at);
+        at += entries_line_up(area.substr(at)) ? claimed_size(area.substr(at)) - 1 : 0;
+      }
+    }
+  }
 }
 
 std::optional<Container> try_reading(const Blob& data) {
@@ -78,6 +95,16 @@ bool starts_real_container(Bytes data) {
   return data.starts_with(container_magic) &&
          load<std::uint64_t>(data) == load<std::uint64_t>(to_bytes(ContainerHeader{})) &&
          load<EntryHeader>(data, sizeof(ContainerHeader)).format == EntryHeader().format;
+}
+
+bool entries_line_up(Bytes data) {
+  const std::uint64_t size = is_solid(data) ? 0 : claimed_size(data);
+  std::uint64_t at = sizeof(ContainerHeader);
+  for (int count = 0; count < 64 && at + sizeof(EntryHeader) <= size; ++count) {
+    const auto header = load<EntryHeader>(data, at);
+    at += header.header_size + std::min(header.payload_size, size);
+  }
+  return at == size;
 }
 
 void search_containers(const Blob& file, std::span<const Bytes> areas,
@@ -106,7 +133,7 @@ void search_containers(const Blob& file, std::span<const Bytes> areas,
       }
       if (auto container = try_reading(file.share(rest))) {
         found(chunk.area, std::move(*container));
-      } else if (size <= patience) {
+      } else if (size <= patience && !entries_line_up(rest)) {
         patience -= size;
         continue;
       }
