@@ -49,7 +49,7 @@ module=(-fmodules -fno-implicit-module-maps -fmodule-map-file="$headers/librarie
 flags=(-std=c++20 -I"$PWD/tool" -DFMT_HEADER_ONLY -DFMT_CONSTEVAL=)
 files 'tool/*.cpp' 'tests/parsers/*.cpp' ':!*_windows.cpp' | tidy -- "${flags[@]}" "${module[@]}" \
   -Wall -Wextra -Wpedantic -Wconversion -Wshadow -I"$PWD/tool/nvfatbin/include" -Ibuild/tests/parsers \
-  -DFATBIN_{VERSION,HOST_TRIPLE,TEST_DATA}='"text"'
+  -DFATBIN_{VERSION,HOST_TRIPLE,TEST_DATA,ZIP_LIBRARY}='"text"'
 mingw=$(dirname "$(x86_64-w64-mingw32-g++-posix -print-libgcc-file-name)")/include/c++
 files '*_windows.cpp' | tidy --checks=-performance-no-int-to-ptr -- -std=c++20 -Itool -DFMT_CONSTEVAL= \
   --target=x86_64-w64-mingw32 -isystem "$mingw" -isystem "$mingw/x86_64-w64-mingw32"

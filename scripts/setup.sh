@@ -85,7 +85,7 @@ conda_packages() { micromamba create -q -y -p "$1" -c conda-forge "${@:2}"; }
 at_least() { [ "$(printf '%s\n' "$1" "$2" | sort -V | head -n 1)" = "$2" ]; }
 
 packages=(g++ make ninja-build cmake python3-venv libzstd-dev liblz4-dev libfmt-dev nlohmann-json3-dev
-  libminizip-dev zlib1g-dev libssl-dev)
+  libzip-dev libssl-dev)
 [ "$level" = demo ] || packages+=(libgtest-dev)
 apt_install "${packages[@]}"
 once venv python_environment

@@ -1,6 +1,7 @@
 """Libraries that are laid out as nvcc's are, and that show what their wrappers lead to."""
 
 import struct
+from pathlib import Path
 
 from support.container import entries, sections, slots
 from support.samples import cubin, image, packed, ptx
@@ -32,7 +33,7 @@ MAIN = 'extern "C" int dump(const char*);\nint main(int, char** argv) { return d
 def module(number):
     source = BALLAST % (number + 1) + f'extern "C" __global__ void k{number}(int* x) {{ *x = ballast[*x]; }}'
     images = [image("elf", sm, cubin(sm, source=source)) for sm in ARCHS]
-    return packed(f"m{number}.fatbin", *images, image("ptx", "80", ptx("80")))
+    return packed(Path(f"m{number}.fatbin").absolute(), *images, image("ptx", "80", ptx("80")))
 
 
 def size_of(*archs):

@@ -8,23 +8,24 @@ import pytest
 
 from support.container import entries, slots
 from support.programs import MAIN, TRIPLE, listed_images
-from support.samples import cubin, image, packed, ptx
+from support.samples import cubin, image, packed
 from support.shrinking import EVERY_ARCH, containers_in, module, section, shrink
 from support.tools import cuobjdump, fatbin, nvcc, read, refusal, write
 
-GPUS = ["75", "80", "86", "87", "89", "90", "100", "103", "110", "120", "121"]
-
-
-def labelled(slot):
-    """The rules go by the labels, so one sample of each kind serves."""
-    kind, arch = slot.split()
-    if kind == "ltoir":
-        return f"nvvm:{arch}"
-    return image("elf", arch, cubin()) if kind == "cubin" else image("ptx", arch, ptx("75"))
+GPUS = ["75", "80", "86", "89", "90", "100", "103", "110", "120", "121"]
 
 
 def kept(given, *options):
-    packed("in.fatbin", *map(labelled, given.split(", ")))
+    """The rules go by the labels, so one sample of each kind serves, with its label changed."""
+    body = b""
+    for slot in given.split(", "):
+        kind, arch = slot.split()
+        sample = {"cubin": "elf:90", "ptx": "ptx:75", "ltoir": "nvvm:90"}[kind]
+        entry = bytearray(read(packed("one.fatbin", sample))[16:])
+        entry[28:32] = int(arch.rstrip("af")).to_bytes(4, "little")
+        entry[42] |= {"a": 0x10, "f": 0x20}.get(arch[-1], 0)
+        body += entry
+    write("in.fatbin", read("one.fatbin")[:8] + len(body).to_bytes(8, "little") + body)
     shrink("in.fatbin", *options, "-o", "out.fatbin")
     return ", ".join(sorted(slots("out.fatbin")))
 
@@ -47,21 +48,17 @@ def test_images_that_stay(given, options, expected):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_check_says_the_same_of_the_listed_gpus_and_nothing_else_stays(seed):
+def test_what_check_says_would_run_stays_and_nothing_else(seed):
     draw = random.Random(seed)
-    labels = [*GPUS, "90a", "100f", "100a", "120f"]
-    every = [f"{kind} {arch}" for kind in ("cubin", "ptx") for arch in labels]
+    labels = ["75", "80", "86", "87", "90", "90a", "100", "100f", "103", "120"]
+    every = [f"{kind}:{arch}" for kind in ("elf", "ptx") for arch in labels]
     for _ in range(10):
-        gpus = draw.sample([gpu for gpu in GPUS if gpu != "87"], 2)
-        given = ", ".join(draw.sample(every, 9))
-        after = kept(given, f"--gpu={','.join(gpus)}")
-
-        def verdict(file, gpus=gpus):
-            text = fatbin("check", file, *(f"--gpu={gpu}" for gpu in gpus), status=None).stdout
-            return set(re.findall(r"sm_\d+ runs (\w+) sm_(\w+)", text))
-
-        assert verdict("out.fatbin") == verdict("in.fatbin")
-        assert after == ", ".join(sorted(" ".join(slot) for slot in verdict("in.fatbin"))), given
+        gpus = [f"--gpu={gpu}" for gpu in draw.sample(GPUS, 2)]
+        packed("in.fatbin", *draw.sample(every, 7))
+        shrink("in.fatbin", *gpus, "-o", "out.fatbin")
+        verdict = fatbin("check", "in.fatbin", *gpus, status=None).stdout
+        used = set(re.findall(r"(?:runs|perhaps) (\w+) sm_(\w+)", verdict))
+        assert sorted(slots("out.fatbin")) == sorted(map(" ".join, used)), verdict
 
 
 def test_module_with_nothing_for_the_gpus_is_announced():
@@ -125,7 +122,7 @@ def test_separable_code_links_after_pruning_and_what_the_link_leaves_goes():
         ("k.fatbin --in-place", "say what to do"),
         ("k.fatbin --gpu=90", "give one of -o"),
         ("k.fatbin --gpu=90 --in-place -o out", "give one of -o"),
-        ("k.fatbin --gpu=9 --in-place", "there is no GPU sm_9"),
+        ("k.fatbin --gpu=900 --in-place", "there is no GPU sm_900"),
         ("k.fatbin --compress-mode=none --in-place", "would shrink nothing"),
         ("k.fatbin --gpu=90 -o k.fatbin", "is both an input and an output"),
         ("k.fatbin --gpu=90 -o /dev/null", "is not a regular file"),

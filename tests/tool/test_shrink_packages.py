@@ -155,6 +155,14 @@ def test_wheel_with_more_members_than_a_plain_zip_can_count():
     assert slots(archive.read("k/m.fatbin")) == ["cubin 90"]
 
 
+def test_wheel_with_sizes_and_offsets_in_zip64_fields(library, monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 10)
+    name = wheel({"k/a.so": library, "k/b.py": b"pass\n" * 99})
+    shrink(name, "--gpu=90", "--in-place")
+    assert_record_is_right(zipfile.ZipFile(name))
+    assert is_shrunk(write("a.so", zipfile.ZipFile(name).read("k/a.so")))
+
+
 def test_names_in_a_wheel_are_no_paths(library, scratch):
     os.mkdir("deep")
     names = ["../escaped.so", f"{scratch}/absolute.so"]
@@ -172,8 +180,8 @@ def with_directory_field(data, offset, value):
 
 
 DAMAGE = {
-    "the archive is truncated or damaged": lambda data: data[: len(data) // 2],
-    "WHEEL: the archive is truncated or damaged": lambda data: data.replace(b"Tag: py3", b"Tag: py4"),
+    "truncated or damaged": lambda data: data[: len(data) // 2],
+    "WHEEL: the archive is truncated or damaged (CRC error)": lambda data: data.replace(b"Tag: py3", b"Tag: py4"),
     "its members overlap": lambda data: with_directory_field(data, 20, len(data)),
     "two members named k/a.so": lambda data: data.replace(b"k/b.so", b"k/a.so"),
     "is encrypted": lambda data: with_directory_field(data, 8, 0x80001),

@@ -10,7 +10,7 @@ namespace {
 ShrinkOptions shrink_options(const Arguments& arguments) {
   ShrinkOptions options{.keep_ptx = arguments.has("keep-ptx"), .driver = driver_version(arguments)};
   for (const Arch& gpu : architectures(arguments, "gpu")) {
-    // A slip such as 9 for 9.0 would remove every image.
+    // A slip such as 900 for 90 would remove every image.
     if (gpu.sm < 30 || gpu.sm >= 200) {
       throw Error("there is no GPU sm_{}; write it like 90 or 9.0", gpu.name());
     }

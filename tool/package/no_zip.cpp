@@ -7,16 +7,16 @@ namespace {
 
 [[noreturn]] void throw_no_zip() {
   throw Error(
-      "this fatbin was built without support for wheels; install minizip, zlib and OpenSSL "
-      "(Debian and Ubuntu: libminizip-dev zlib1g-dev libssl-dev), and build it again");
+      "this fatbin was built without support for wheels; install libzip and OpenSSL "
+      "(Debian and Ubuntu: libzip-dev libssl-dev), and build it again");
 }
 
 }  // namespace
 
 ZipFile::ZipFile(Blob file) : file_(std::move(file)) { throw_no_zip(); }
 void ZipFile::inflate(const ZipMember&, const std::function<void(Bytes)>&) const { throw_no_zip(); }
-void ZipFile::write_new_version(const ZipMember&, const Rope&, const std::string&) const { throw_no_zip(); }
+void ZipFile::write_new_version(const ZipMember&, Bytes, const std::string&) { throw_no_zip(); }
 void ZipFile::write_copy(const std::vector<Blob>&, const std::string&) const { throw_no_zip(); }
-std::string sha256_for_record(const Rope& /*content*/) { throw_no_zip(); }
+std::string sha256_for_record(Bytes /*content*/) { throw_no_zip(); }
 
 }  // namespace fatbin

@@ -97,8 +97,8 @@ void Wheel::for_each_member(const std::function<void(std::size_t, const Blob&)>&
   });
 }
 
-void Wheel::replace(std::size_t index, const Rope& content) {
-  zip_.write_new_version(members()[index], content, scratch(index, "zip"));
+void Wheel::replace(std::size_t index, Bytes content) {
+  ZipFile::write_new_version(members()[index], content, scratch(index, "zip"));
   new_versions_[index] = read_file(scratch(index, "zip"));
   record_fields_[index] = formatted("sha256={},{}", sha256_for_record(content), content.size());
 }
@@ -123,7 +123,7 @@ Blob Wheel::finish() {
   }
   std::string record;
   zip_.inflate(members()[records.front()], [&](Bytes part) { record += part; });
-  replace(records.front(), Rope(update_record(record, fields)));
+  replace(records.front(), update_record(record, fields));
   zip_.write_copy(new_versions_, scratch(0, "whl"));
 
   Blob result = read_file(scratch(0, "whl"));

@@ -22,7 +22,7 @@ class Wheel {
   [[nodiscard]] std::string scratch(std::size_t index, std::string_view suffix) const;
 
   /// May be called from `use`, for that member.
-  void replace(std::size_t index, const Rope& content);
+  void replace(std::size_t index, Bytes content);
   /// The wheel with those replacements and their lines in RECORD. It has been read back.
   Blob finish();
 

@@ -1,20 +1,22 @@
-# Wheels need these three. A project that has Fatbin as a subproject builds without them too.
-find_path(FATBIN_MINIZIP_INCLUDE_DIR minizip/unzip.h)
+# Wheels need libzip and OpenSSL. A project that has Fatbin as a subproject builds without them too.
+find_path(FATBIN_ZIP_INCLUDE_DIR zip.h)
+find_library(FATBIN_ZIP_LIBRARY zip)
 find_path(FATBIN_CRYPTO_INCLUDE_DIR openssl/sha.h)
-# Loading them as shared libraries would slow every other command down.
-find_library(FATBIN_MINIZIP_LIBRARY NAMES libminizip.a minizip)
-find_library(FATBIN_ZLIB_LIBRARY NAMES libz.a z zlib)
+# Loading it as a shared library would slow every other command down.
 find_library(FATBIN_CRYPTO_LIBRARY NAMES libcrypto.a crypto libcrypto)
+mark_as_advanced(FATBIN_ZIP_INCLUDE_DIR FATBIN_ZIP_LIBRARY)
+mark_as_advanced(FATBIN_CRYPTO_INCLUDE_DIR FATBIN_CRYPTO_LIBRARY)
 
-set(zip_folders "${FATBIN_MINIZIP_INCLUDE_DIR}" "${FATBIN_CRYPTO_INCLUDE_DIR}")
-set(zip_libraries "${FATBIN_MINIZIP_LIBRARY}" "${FATBIN_ZLIB_LIBRARY}" "${FATBIN_CRYPTO_LIBRARY}")
-mark_as_advanced(FATBIN_MINIZIP_INCLUDE_DIR FATBIN_CRYPTO_INCLUDE_DIR)
-mark_as_advanced(FATBIN_MINIZIP_LIBRARY FATBIN_ZLIB_LIBRARY FATBIN_CRYPTO_LIBRARY)
-if("${zip_folders};${zip_libraries}" MATCHES "-NOTFOUND")
-  message(STATUS "Fatbin: minizip, zlib or OpenSSL is missing, so the tool will refuse wheels")
-  target_sources(fatbin_internal PRIVATE package/no_zip.cpp)
+if(FATBIN_ZIP_INCLUDE_DIR AND FATBIN_ZIP_LIBRARY AND FATBIN_CRYPTO_INCLUDE_DIR AND FATBIN_CRYPTO_LIBRARY)
+  target_sources(fatbin_internal PRIVATE package/zip.cpp package/zip_library.cpp)
+  target_include_directories(
+    fatbin_internal
+    SYSTEM
+    PRIVATE "${FATBIN_ZIP_INCLUDE_DIR}" "${FATBIN_CRYPTO_INCLUDE_DIR}"
+  )
+  target_compile_definitions(fatbin_internal PRIVATE FATBIN_ZIP_LIBRARY="${FATBIN_ZIP_LIBRARY}")
+  target_link_libraries(fatbin_internal PRIVATE "${FATBIN_CRYPTO_LIBRARY}")
 else()
-  target_sources(fatbin_internal PRIVATE package/zip.cpp)
-  target_include_directories(fatbin_internal SYSTEM PRIVATE ${zip_folders})
-  target_link_libraries(fatbin_internal PRIVATE ${zip_libraries})
+  message(STATUS "Fatbin: libzip or OpenSSL is missing, so the tool will refuse wheels")
+  target_sources(fatbin_internal PRIVATE package/no_zip.cpp)
 endif()

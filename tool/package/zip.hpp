@@ -1,4 +1,4 @@
-// Zip files, through minizip. A member's name is never used as a path.
+// Zip files, through libzip. A member's name is never used as a path.
 #pragma once
 
 #include <functional>
@@ -15,9 +15,8 @@ struct ZipMember {
   std::string name;
   std::uint64_t size = 0;
   std::uint64_t compressed_size = 0;
-  /// Where minizip finds it again.
-  std::uint64_t directory_offset = 0;
-  std::uint64_t number = 0;
+  std::uint64_t index = 0;
+  bool is_deflated = true;
 };
 
 /// Its functions may be called from several threads.
@@ -30,17 +29,21 @@ class ZipFile {
   /// Gives the content piece by piece, and throws at the end if it is not what the archive says.
   void inflate(const ZipMember& member, const std::function<void(Bytes)>& take) const;
 
-  /// Writes an archive with one member, which is like `member` but for its content.
-  void write_new_version(const ZipMember& member, const Rope& content, const std::string& path) const;
+  /// Writes an archive with one member, which is compressed as `member` is.
+  static void write_new_version(const ZipMember& member, Bytes content, const std::string& path);
   /// Copies each member as it is stored, from the archive in `new_versions` if that is not empty.
   void write_copy(const std::vector<Blob>& new_versions, const std::string& path) const;
 
  private:
+  /// libzip's handles serve one thread at a time, and opening one reads the whole directory.
+  struct Readers;
+
   Blob file_;
+  std::shared_ptr<Readers> readers_;
   std::vector<ZipMember> members_;
 };
 
 /// In URL-safe base 64 without padding, as a wheel's RECORD has it.
-std::string sha256_for_record(const Rope& content);
+std::string sha256_for_record(Bytes content);
 
 }  // namespace fatbin

@@ -59,7 +59,7 @@ Rope shrink_wheel(const Blob& file, const ShrinkOptions& options, Outcome& outco
         const Blob shrunk = read_file(written.path());
         own.changes = verify_file(member, shrunk, options);
         own.changed = true;
-        wheel.replace(index, Rope(shrunk));
+        wheel.replace(index, shrunk.bytes());
       }
       const std::scoped_lock lock(mutex);
       outcome.untouched += result.untouched;
