@@ -34,6 +34,12 @@ function(shrink_fatbins target)
     endif()
     list(TRANSFORM command REPLACE ".+" "$<$<CONFIG:${configurations}>:\\0>")
   endif()
+  # For a library with a VERSION, Ninja runs this step apart from the link. Other settings must not
+  # meet a file that is pruned already, so the link names them too, as a folder that does not exist.
+  if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
+    string(MD5 settings "${words};${arg_CONFIGURATIONS}")
+    target_link_options(${target} PRIVATE "$<HOST_LINK:LINKER:-Lfatbin-shrink-${settings}>")
+  endif()
   add_custom_command(TARGET ${target} POST_BUILD COMMAND ${command} COMMAND_EXPAND_LISTS VERBATIM)
 endfunction()
 

@@ -138,6 +138,7 @@ add_library(
   object/elf_writer.cpp
   object/target.cpp
   package/folder.cpp
+  package/listing.cpp
   package/wheel.cpp
   shrink/batch.cpp
   shrink/choice.cpp

@@ -37,6 +37,9 @@ def test_library_is_shrunk_after_each_link_and_installs(scratch, generator):
     project.edit("CMakeLists.txt", "GPUS 90", "GPUS 80-real 9.0 KEEP_PTX")
     project.build()
     assert slots(dumped(project.file("app"))) == ["cubin 80", "cubin 90", "ptx 80"] * 3
+    project.edit("CMakeLists.txt", "shrink_fatbins", "# shrink_fatbins")
+    project.build()
+    assert "cubin 86" in slots(dumped(project.file("app")))
 
 
 @pytest.mark.parametrize("generator", ["Ninja Multi-Config", "Unix Makefiles"])

@@ -4,6 +4,7 @@ import base64
 import csv
 import hashlib
 import io
+import json
 import os
 import pty
 import resource
@@ -16,7 +17,7 @@ import pytest
 
 from support.container import slots
 from support.shrinking import containers_in, module, section, shrink, sources
-from support.tools import FATBIN, read, refusal, run, write
+from support.tools import FATBIN, fatbin, read, refusal, run, write
 
 ONLY_90 = [["cubin 90"]] * 3
 
@@ -141,7 +142,7 @@ def test_wheel_keeps_all_else_and_installs(library):
         same = ["filename", "date_time", "external_attr", "compress_type", "create_system"]
         if before.filename not in ("k/libk.so", odd, "k/m.fatbin", RECORD):
             same += ["CRC", "compress_size"]
-        assert all(getattr(before, field) == getattr(after, field) for field in same)
+        assert [getattr(before, field) for field in same] == [getattr(after, f) for f in same]
     run("python3", "-m", "pip", "install", "-q", "--no-index", "--target=site", f"out/{name}")
     assert is_shrunk("site/k/libk.so") and is_shrunk(f"site/{odd}")
     assert slots("site/k/m.fatbin") == ["cubin 90"] and os.access("site/k/libk.so", os.X_OK)
@@ -205,3 +206,17 @@ def test_wheel_that_claims_too_much_or_lists_too_little_is_refused(library):
     assert "over the limit of 16 GiB" in refusal("shrink", "huge.whl", "--gpu=90", "--dry-run")
     name = wheel({"k/a.so": library}, listed=[])
     assert "RECORD does not list k/a.so" in refusal("shrink", name, "--gpu=90", "--in-place")
+
+
+def test_list_and_diff_look_into_folders_and_wheels(library):
+    environment(library)
+    wheel({"k/libk.so": library, "k/text.py": b"pass"}, "env/k.whl")
+    listed = fatbin("list", "--json", "env")
+    files = {image["file"] for image in json.loads(listed.stdout)}
+    assert files == {"env/hard.so", "env/soft.so", "env/é x/own.so.1", "env/k.whl/k/libk.so"}
+    assert "env/odd.so" in listed.stderr
+    shrink("env/k.whl", "--gpu=90", "-o", "small.whl")
+    assert "86" in fatbin("diff", "env/k.whl", "small.whl").stdout
+    assert "86" not in fatbin("list", "--by=arch", "small.whl").stdout.split()
+    os.mkdir("nothing")
+    assert fatbin("list", "nothing").stdout == "nothing: no device code\n"

@@ -1,9 +1,9 @@
 #include <limits>
 
 #include "cli/command.hpp"
-#include "container/input.hpp"
 #include "inspect/diff.hpp"
 #include "inspect/treemap.hpp"
+#include "package/listing.hpp"
 #include "support/error.hpp"
 #include "support/file.hpp"
 
@@ -11,13 +11,6 @@ namespace fatbin {
 namespace {
 
 constexpr Option top_option = {"top", "", "N|all", "The rows in each ranking; 20 by default."};
-
-/// What one operand stands for.
-std::vector<ListedFile> read_listed(const std::string& path) {
-  std::vector<ListedFile> files;
-  files.push_back({path, read_any_file(path, Search::everywhere)});
-  return files;
-}
 
 BreakdownOptions breakdown_options(const Arguments& arguments) {
   const std::string text = arguments.value("top").value_or("20");
@@ -113,8 +106,8 @@ int run_diff(const Arguments& arguments) {
 
 Command list_command() {
   return {"list",
-          "FILE... [options]",
-          "Show the images in fatbins, objects, archives, libraries and programs.",
+          "PATH... [options]",
+          "Show the images in fatbins, objects, libraries, programs, wheels and folders.",
           Command::Operands::several,
           {{"kernels", "", "", "Show the kernels of each cubin and PTX image."},
            {"totals", "", "", "Show only the totals by architecture and kind."},

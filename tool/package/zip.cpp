@@ -17,11 +17,6 @@
 namespace fatbin {
 namespace {
 
-struct DiscardZip {
-  void operator()(zip_t* archive) const { libzip().discard(archive); }
-};
-using ZipHandle = std::unique_ptr<zip_t, DiscardZip>;
-
 [[noreturn]] void throw_damaged_zip(std::string_view cause) {
   throw Error("the archive is truncated or damaged ({})", cause);
 }

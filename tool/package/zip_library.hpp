@@ -4,6 +4,8 @@
 
 #include <zip.h>
 
+#include <memory>
+
 namespace fatbin {
 
 // The members have the names of libzip's functions, without `zip_`.
@@ -35,5 +37,10 @@ struct ZipLibrary {
 
 /// Throws if it is not installed.
 const ZipLibrary& libzip();
+
+struct DiscardZip {
+  void operator()(zip_t* archive) const { libzip().discard(archive); }
+};
+using ZipHandle = std::unique_ptr<zip_t, DiscardZip>;
 
 }  // namespace fatbin

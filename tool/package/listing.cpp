@@ -1,0 +1,70 @@
+#include "package/listing.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "container/input.hpp"
+#include "package/folder.hpp"
+#include "package/wheel.hpp"
+#include "support/error.hpp"
+#include "support/file.hpp"
+#include "support/platform.hpp"
+
+namespace fatbin {
+namespace {
+
+void add_wheel(const std::string& path, const Blob& file, std::vector<ListedFile>& files) {
+  const Wheel wheel(file);
+  std::vector<ListedFile> members(wheel.members().size());
+  wheel.for_each_member([&](std::size_t index, const Blob& content) {
+    const std::string name = path + "/" + wheel.members()[index].name;
+    try {
+      members[index] = {name, content.size() == 0 ? std::vector<Container>() : read_any(content, Search::everywhere)};
+    } catch (const Error& error) {
+      warn(formatted("{}: {}", name, error.what()));
+    }
+  });
+  std::ranges::move(members, std::back_inserter(files));
+}
+
+void add_listed_file(const std::string& path, std::vector<ListedFile>& files) {
+  const Blob file = read_file(path);
+  about(path, [&] {
+    if (is_zip(file.bytes()) || path.ends_with(".whl")) {
+      add_wheel(path, file, files);
+    } else {
+      files.push_back({path, read_any(file, Search::everywhere)});
+    }
+  });
+}
+
+void add_listed_folder(const std::string& folder, std::vector<ListedFile>& files) {
+  std::vector<FolderEntry> entries = list_folder(folder);
+  // A file is better known by its own name than by a link's.
+  std::ranges::stable_sort(entries, {}, &FolderEntry::type);
+  std::set<std::string> seen;
+  for (const FolderEntry& entry : entries) {
+    const std::string path = from_path(to_path(folder) / to_path(entry.name));
+    try {
+      if (may_hold_device_code(path) && seen.insert(file_identity(path)).second) {
+        add_listed_file(path, files);
+      }
+    } catch (const Error& error) {
+      warn(error.what());
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<ListedFile> read_listed(const std::string& path) {
+  std::vector<ListedFile> files;
+  (is_folder(path) ? add_listed_folder : add_listed_file)(path, files);
+  std::erase_if(files, [](const ListedFile& file) { return file.containers.empty(); });
+  if (files.empty()) {
+    files.push_back({path, {}});
+  }
+  return files;
+}
+
+}  // namespace fatbin
