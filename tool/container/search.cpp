@@ -15,7 +15,7 @@ constexpr std::size_t chunk_size = std::size_t{4} << 20;
 
 /// Tests two bytes of either magic number at `sieve_size` places. With a fixed count and no
 /// branch, compilers make vector code of it, which keeps up with memory.
-bool passes_sieve(const char* data) {
+bool passes_sieve(Bytes data) {
   unsigned char least = 1;
   for (std::size_t at = 0; at < sieve_size; ++at) {
     const auto fatbin =
@@ -61,7 +61,7 @@ void find_starts(Bytes area, Chunk& chunk) {
   for (std::size_t at = chunk.offset; at < end;) {
     const Bytes rest = area.substr(at);
     fetch_next_page(rest);
-    if (rest.size() >= sieve_size + 8 && !passes_sieve(rest.data())) {
+    if (rest.size() >= sieve_size + 8 && !passes_sieve(rest)) {
       at += sieve_size;
       continue;
     }

@@ -57,8 +57,9 @@ class Words {
   void count_brace(char c) {
     if (c == '{') {
       ++depth_;
-    } else if (c == '}' && depth_ != 0 && --depth_ == 0) {
-      end_of_block_ = at_ + 1;
+    } else if (c == '}' && depth_ != 0) {
+      --depth_;
+      end_of_block_ = depth_ == 0 ? at_ + 1 : end_of_block_;
     }
   }
 

@@ -4,6 +4,7 @@
 #include "inspect/json.hpp"
 #include "inspect/symbols.hpp"
 #include "support/format.hpp"
+#include "support/text.hpp"
 
 namespace fatbin {
 namespace {
