@@ -9,6 +9,7 @@ from pathlib import Path
 import building
 import growth
 import packing
+import shrinking
 import solid
 from chart import draw
 from measure import Row
@@ -18,6 +19,8 @@ SUITES: dict[str, Callable[[], Iterator[Row]]] = {
     "packing": packing.packing,
     "listing": packing.listing,
     "scaling": packing.scaling,
+    "prune-archives": shrinking.archives,
+    "prune-libraries": shrinking.libraries,
     "solid": solid.sizes,
     "builds": building.builds,
     "nvrtc": building.nvrtc,

@@ -22,6 +22,8 @@
 #include "inspect/verify.hpp"
 #include "object/archive.hpp"
 #include "object/coff_reader.hpp"
+#include "package/wheel.hpp"
+#include "shrink/shrink.hpp"
 #include "steps/depfile.hpp"
 #include "steps/nvcc_options.hpp"
 #include "support/file.hpp"
@@ -228,6 +230,20 @@ void columns(Bytes input) {
   require(join_columns(again.bytes(), size).bytes() == payload.bytes(), "columns lose bytes");
 }
 
+/// Whatever is accepted must pass its own verification, or be refused by it, and never grow.
+void shrink(Bytes input) {
+  for (const ShrinkOptions& options : {ShrinkOptions{.gpus = {90}}, {.mode = CompressMode::speed}}) {
+    const Blob result = shrink_file(borrow(input), options).content.flatten();
+    require(result.size() <= input.size() + 1, "shrinking makes a file larger");
+    verify_file(borrow(input), result, options);
+  }
+}
+
+void record(Bytes input) {
+  require(update_record(input, {}) == input, "RECORD changes without cause");
+  require(contains(update_record(input, {{"a,b", "new"}}), "new"), "RECORD misses a change");
+}
+
 std::string archive_of(const Strings& members) {
   const std::string long_names = "a member with a long name.o/\n\n";
   const auto head = [](std::string_view name, std::size_t size) {
@@ -291,6 +307,11 @@ std::map<std::string, ParserTarget> make_targets() {
       {"options_file",
        {options_file,
         {"--image3 kind=elf,sm=90a,\"file=a b\"\r\n-link -DX\\ Y", "o: a\\ b \\\n c"}}},
+      {"shrink",
+       {shrink,
+        {std::string(read_file(FATBIN_TEST_DATA "/shrinkable.so").bytes()), fatbins.back(), elves[0], coffs[0],
+         archive_of({elves[0], coffs[1]})}}},
+      {"record", {record, {"x,sha256=a,1\r\n\"a,b\",,\n\"c\"\"\",,\n"}}},
       {"solid", {solid, {std::string(pack.bytes())}}},
       {"columns",
        {columns,

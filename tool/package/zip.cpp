@@ -51,10 +51,12 @@ class ZipWriter {
     }
   }
 
-  void compress_like(const ZipMember& member, std::uint64_t index) const {
+  void make_like(const ZipMember& member, std::uint64_t index) const {
     constexpr int usual_level = 6;
     require(libzip().set_file_compression(get(), index, member.is_deflated ? ZIP_CM_DEFLATE : ZIP_CM_STORE,
-                                          member.is_deflated ? usual_level : 0) == 0);
+                                          member.is_deflated ? usual_level : 0) == 0 &&
+            libzip().file_set_external_attributes(get(), index, 0, member.system, member.attributes) == 0 &&
+            libzip().file_set_mtime(get(), index, member.time, 0) == 0);
   }
 
   void close() {
@@ -78,7 +80,10 @@ ZipMember read_member(zip_t* archive, std::uint64_t index) {
   if (status.size > limits::wheel_member_size) {
     throw Error("{} is over the limit of {} GiB for a member", printable(status.name), limits::wheel_member_size >> 30);
   }
-  return {status.name, status.size, status.comp_size, index, status.comp_method == ZIP_CM_DEFLATE};
+  ZipMember member{.name = status.name, .size = status.size, .compressed_size = status.comp_size, .index = index,
+                   .is_deflated = status.comp_method == ZIP_CM_DEFLATE, .time = status.mtime};
+  libzip().file_get_external_attributes(archive, index, 0, &member.system, &member.attributes);
+  return member;
 }
 
 }  // namespace
@@ -158,7 +163,7 @@ void ZipFile::inflate(const ZipMember& member, const std::function<void(Bytes)>&
 void ZipFile::write_new_version(const ZipMember& member, Bytes content, const std::string& path) {
   ZipWriter writer(path);
   writer.require(libzip().file_add(writer.get(), "member", source_of(content), 0) == 0);
-  writer.compress_like(member, 0);
+  writer.make_like(member, 0);
   writer.close();
 }
 
@@ -173,15 +178,9 @@ void ZipFile::write_copy(const std::vector<Blob>& new_versions, const std::strin
       continue;
     }
     zip_t* source = sources.emplace_back(open_zip(source_of(new_versions[index].bytes()), ZIP_RDONLY)).get();
-    zip_stat_t status = {};
-    std::uint8_t system = 0;
-    std::uint32_t mode = 0;
-    writer.require(zip.stat_index(writer.get(), index, 0, &status) == 0 &&
-                   zip.file_get_external_attributes(writer.get(), index, 0, &system, &mode) == 0 &&
-                   zip.file_replace(writer.get(), index, zip.source_zip(writer.get(), source, 0, 0, 0, -1), 0) == 0 &&
-                   zip.file_set_external_attributes(writer.get(), index, 0, system, mode) == 0 &&
-                   zip.file_set_mtime(writer.get(), index, status.mtime, 0) == 0);
-    writer.compress_like(member, index);
+    writer.require(zip.file_replace(writer.get(), index, zip.source_zip(writer.get(), source, 0, 0, 0, -1), 0) == 0);
+    // libzip takes a mode that equals the old one for unset, and then uses that of the source.
+    writer.make_like(member, index);
   }
   writer.close();
 }

@@ -1,6 +1,7 @@
 // Zip files, through libzip. A member's name is never used as a path.
 #pragma once
 
+#include <ctime>
 #include <functional>
 #include <memory>
 #include <vector>
@@ -17,6 +18,10 @@ struct ZipMember {
   std::uint64_t compressed_size = 0;
   std::uint64_t index = 0;
   bool is_deflated = true;
+  /// The system that made it, and its mode there.
+  std::uint8_t system = 0;
+  std::uint32_t attributes = 0;
+  std::time_t time = 0;
 };
 
 /// Its functions may be called from several threads.
@@ -29,7 +34,7 @@ class ZipFile {
   /// Gives the content piece by piece, and throws at the end if it is not what the archive says.
   void inflate(const ZipMember& member, const std::function<void(Bytes)>& take) const;
 
-  /// Writes an archive with one member, which is compressed as `member` is.
+  /// Writes an archive with one member, which is like `member` but for its name and content.
   static void write_new_version(const ZipMember& member, Bytes content, const std::string& path);
   /// Copies each member as it is stored, from the archive in `new_versions` if that is not empty.
   void write_copy(const std::vector<Blob>& new_versions, const std::string& path) const;

@@ -1,0 +1,41 @@
+import importlib.util
+import json
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from support.gpu import gpu
+from support.shrinking import shrink
+from support.tools import absent, run
+
+FOLDERS = ["torch", "torchvision", "nvidia"]
+
+
+def size_of(packages):
+    files = [file for name in FOLDERS for file in (packages / name).rglob("*")]
+    return sum(file.lstat().st_size for file in files if not file.is_dir())
+
+
+def test_shrunk_pytorch_gives_the_same_bits(scratch):
+    sm = gpu().sm
+    found = importlib.util.find_spec("torchvision") or absent("torchvision is not installed")
+    packages, copy = Path(found.origin).parents[1], scratch / "packages"
+    print(shrink(*(packages / name for name in FOLDERS), f"--gpu={sm}", "-o", copy).output)
+    for helper in packages.glob("torch*.libs"):
+        (copy / helper.name).symlink_to(helper)
+    print(f"{size_of(packages) / 1e6:.0f} MB have become {size_of(copy) / 1e6:.0f} MB")
+    assert size_of(copy) < 0.7 * size_of(packages)
+
+    def workload(case):
+        env = {"PYTHONPATH": case[0], "CUDA_MODULE_LOADING": case[1], "LD_LIBRARY_PATH": driver}
+        script = Path(__file__).with_name("pytorch_workload.py")
+        results, libraries = json.loads(run(sys.executable, script, env=env).stdout)
+        assert len(libraries) > 8 and all(Path(file).is_relative_to(case[0].resolve()) for file in libraries), libraries
+        return results
+
+    # The toolkit's libraries must not stand in for the packages' own.
+    maps = Path("/proc/self/maps").read_text().split()
+    driver = next(Path(word).parent for word in maps if "/libcuda.so" in word)
+    with ThreadPoolExecutor() as pool:
+        original, lazy, eager = pool.map(workload, [(packages, "LAZY"), (copy, "LAZY"), (copy, "EAGER")])
+    assert len(original) == 16 and lazy == original and eager == original
