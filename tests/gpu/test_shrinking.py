@@ -12,7 +12,7 @@ FLOWS = {
     "separate": [*EVERY_ARCH, "-rdc=true"],
     "separate, linked by the runtime": [*EVERY_ARCH[:2], "-rdc=true"],
     "by JIT": EVERY_ARCH[:2],
-    "lto": ["-arch=sm_90", "-dlto", "-rdc=true", "-gencode=arch=compute_80,code=lto_80"],
+    "lto": ["-arch=sm_90", "-dlto", "-rdc=true"],
 }
 
 
@@ -51,4 +51,4 @@ def test_example(project):
     gpu()
     project.copy_example("shrink").build()
     result = run("ctest", "--test-dir", project.binary, env={"FATBIN_REQUIRE_GPU": 1})
-    assert "0 tests failed out of 3" in result.stdout
+    assert "100% tests passed" in result.stdout and "ops.load" in result.stdout

@@ -44,7 +44,7 @@ def test_command_lines_use_real_options():
 
 
 def test_every_keyword_is_described():
-    manual = (ROOT / "docs/cmake.md").read_text()
+    manual = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("cmake", "shrinking"))
     files = [*ROOT.glob("cmake/*fatbin*.cmake"), *ROOT.glob("cmake/detail/front_end_*.cmake")]
     text = "".join(file.read_text() for file in files)
     lists = re.findall(r"(?:set\(|APPEND )\s*(?:switches|values|searched|lists)\s([^)]*)", text)
