@@ -45,12 +45,13 @@ def shrink(file: Path, output: Path) -> Command:
 
 
 def archives() -> Iterator[Row]:
-    folder = from_conda_forge("prune", "libcublas-static=12.8.4.1", "cuda-nvprune=13.2")
+    folder = from_conda_forge("cublas", "libcublas-static=12.8.4.1")
+    nvprune = from_conda_forge("nvprune", "cuda-nvprune=13.2") / "bin/nvprune"
     archive = next(folder.glob("targets/*/lib/libcublasLt_static.a"))
     theirs, ours = (scratch("archives") / name for name in ("theirs.a", "ours.a"))
     # With -arch=sm_90 alone, nvprune drops the sm_90a code that this GPU runs.
     gpus = [f"-gencode=arch=compute_{sm},code=sm_{sm}" for sm in ("90", "90a")]
-    peer: Command = [folder / "bin/nvprune", *gpus, archive, "-o", theirs]
+    peer: Command = [nvprune, *gpus, archive, "-o", theirs]
     what = "Prune libcublasLt_static.a"
     times = milliseconds(peer, shrink(archive, ours))
     yield Row(f"{what}: time", "nvprune", "ms", times[0], times[1], 2)
@@ -88,5 +89,7 @@ def libraries() -> Iterator[Row]:
     source.write_text("__device__ int a[4000] = {1};\n__global__ void k(int* x) { *x = a[*x]; }")
     module = folder / "k.fatbin"
     run([tool("nvcc"), "-fatbin", "-arch=all-major", source, "-o", module])
-    small, large = milliseconds(*(shrink(library_of(n, module), folder / "out") for n in (500, 5000)))
+    small, large = milliseconds(
+        *(shrink(library_of(n, module), folder / "out") for n in (500, 5000))
+    )
     yield Row("Prune a library of 5,000 modules", "10 x 500", "ms", 10 * small, large, 1 / 1.2)

@@ -38,15 +38,7 @@ function(add_fatbin name)
 endfunction()
 
 function(_fatbin_check_settings name keywords)
-  _fatbin_get(
-    ${name}
-    CALL
-    COMPILE_DEFINITIONS
-    COMPILE_OPTIONS
-    COMPILER
-    COMPRESS
-    MIN_DRIVER
-  )
+  _fatbin_get(${name} CALL COMPILE_DEFINITIONS COMPILE_OPTIONS COMPILER COMPRESS MIN_DRIVER)
   _fatbin_get(${name} OUTPUT INCLUDE_FILE DEBUG)
   _fatbin_get_global(_FATBIN_COMPILERS)
   _fatbin_check_definitions("${CALL}" "${COMPILE_DEFINITIONS}" "${keywords}")

@@ -79,7 +79,14 @@ function(_fatbin_original_library call from out_file)
 endfunction()
 
 function(_fatbin_copy_usage_requirements names)
-  set(properties COMPILE_DEFINITIONS COMPILE_FEATURES COMPILE_OPTIONS INCLUDE_DIRECTORIES SOURCES)
+  set(
+    properties
+    COMPILE_DEFINITIONS
+    COMPILE_FEATURES
+    COMPILE_OPTIONS
+    INCLUDE_DIRECTORIES
+    SOURCES
+  )
   list(APPEND properties SYSTEM_INCLUDE_DIRECTORIES PRECOMPILE_HEADERS POSITION_INDEPENDENT_CODE)
   list(APPEND properties LINK_DEPENDS LINK_DIRECTORIES LINK_OPTIONS LINK_LIBRARIES_DIRECT)
   list(TRANSFORM properties PREPEND INTERFACE_)
@@ -95,7 +102,11 @@ function(_fatbin_copy_usage_requirements names)
     # An exported library has its languages for each configuration.
     _fatbin_get_target(${ORIGINAL} IMPORTED_CONFIGURATIONS INTERFACE_LINK_LIBRARIES)
     foreach(config IN LISTS IMPORTED_CONFIGURATIONS)
-      get_property(languages TARGET ${ORIGINAL} PROPERTY IMPORTED_LINK_INTERFACE_LANGUAGES_${config})
+      get_property(
+        languages
+        TARGET ${ORIGINAL}
+        PROPERTY IMPORTED_LINK_INTERFACE_LANGUAGES_${config}
+      )
       set_property(TARGET ${name} APPEND PROPERTY IMPORTED_LINK_INTERFACE_LANGUAGES ${languages})
     endforeach()
 

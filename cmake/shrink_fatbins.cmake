@@ -26,7 +26,14 @@ function(shrink_fatbins target)
     add_dependencies(${target} ${tool})
     set(tool "$<TARGET_FILE:${tool}>")
   endif()
-  set(command "${tool}" shrink "$<TARGET_FILE:${target}>" --in-place ${words})
+  set(
+    command
+    "${tool}"
+    shrink
+    "$<TARGET_FILE:${target}>"
+    --in-place
+    ${words}
+  )
   if(DEFINED arg_CONFIGURATIONS OR "CONFIGURATIONS" IN_LIST arg_KEYWORDS_MISSING_VALUES)
     string(REGEX REPLACE "\\\\?;" "," configurations "${arg_CONFIGURATIONS}")
     if(NOT configurations MATCHES "^[A-Za-z0-9_]+(,[A-Za-z0-9_]+)*$")

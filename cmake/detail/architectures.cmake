@@ -173,14 +173,7 @@ endfunction()
 
 # The architectures that a fatbin has with these spellings. It shows them in FATBIN_ARCHITECTURES.
 function(_fatbin_select_architectures name spellings out_real out_virtual)
-  _fatbin_get(
-    ${name}
-    CALL
-    TOOLKIT
-    NO_CUBIN
-    NO_PTX
-    PTX_ARCHITECTURE
-  )
+  _fatbin_get(${name} CALL TOOLKIT NO_CUBIN NO_PTX PTX_ARCHITECTURE)
   _fatbin_require_toolkit("${CALL}" "${TOOLKIT}")
   _fatbin_read_architectures("${CALL}" ${TOOLKIT} "${spellings}" real virtual)
   if(NO_CUBIN)

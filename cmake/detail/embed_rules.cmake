@@ -143,15 +143,7 @@ function(
     set(linked "${object}")
     _fatbin_add_llc_rule(${request} ${embedding} "${data}" "${object}" goal)
   endif()
-  _fatbin_define(
-    ${files}
-    DATA
-    "${data}"
-    LINKED
-    "${linked}"
-    UNPACKER
-    "${unpacker}"
-  )
+  _fatbin_define(${files} DATA "${data}" LINKED "${linked}" UNPACKER "${unpacker}")
   set(${out_goal} "${goal}" PARENT_SCOPE)
 endfunction()
 

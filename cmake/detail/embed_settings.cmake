@@ -67,17 +67,7 @@ function(_fatbin_settle_request request target)
   _fatbin_source_language("${CALL}" ${form} language extension)
   _fatbin_target_triple(triple)
   _fatbin_tool("${CALL}" tool)
-  _fatbin_define(
-    ${request}
-    CONSUMER
-    ${target}
-    FORM
-    ${form}
-    TRIPLE
-    "${triple}"
-    TOOL
-    "${tool}"
-  )
+  _fatbin_define(${request} CONSUMER ${target} FORM ${form} TRIPLE "${triple}" TOOL "${tool}")
   _fatbin_define(${request} LANGUAGE "${language}" EXTENSION ${extension})
   _fatbin_variables(version PROJECT_VERSION)
   _fatbin_define(${request} PROJECT "${CMAKE_PROJECT_NAME};${PROJECT_NAME};${version}")
@@ -133,14 +123,7 @@ endfunction()
 
 # The options of `fatbin embed` that the keywords call for.
 function(_fatbin_embedding_options request fatbin producer out_options)
-  _fatbin_get(
-    ${request}
-    CALL
-    FORM
-    LARGE
-    SOLID
-    RELOCATABLE
-  )
+  _fatbin_get(${request} CALL FORM LARGE SOLID RELOCATABLE)
   set(options "")
   _fatbin_is_device_library("${fatbin}" is_library)
   if(is_library OR RELOCATABLE)
@@ -187,14 +170,6 @@ function(_fatbin_describe_embedding request fatbin out_embedding)
     list(APPEND options --tag=${tag})
     set(suffix _${tag})
   endif()
-  _fatbin_define(
-    ${embedding}
-    NAME
-    ${name}
-    FILE
-    "${file}"
-    PRODUCER
-    "${producer}"
-  )
+  _fatbin_define(${embedding} NAME ${name} FILE "${file}" PRODUCER "${producer}")
   _fatbin_define(${embedding} OPTIONS "--name=${name};${options}" SUFFIX "${suffix}")
 endfunction()

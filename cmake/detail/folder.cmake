@@ -133,16 +133,11 @@ function(_fatbin_read_folder out_folder)
   endif()
   _fatbin_define(
     ${folder}
-    INCLUDES
-    "${includes}"
-    DEFINITIONS
-    "${COMPILE_DEFINITIONS}"
-    STANDARD_INCLUDES
-    "${standard_includes}"
-    IMPLICIT_INCLUDES
-    "/usr/include;${implicit}"
-    ONCE
-    "$<COMPILE_LANGUAGE:${language}>"
+    INCLUDES "${includes}"
+    DEFINITIONS "${COMPILE_DEFINITIONS}"
+    STANDARD_INCLUDES "${standard_includes}"
+    IMPLICIT_INCLUDES "/usr/include;${implicit}"
+    ONCE "$<COMPILE_LANGUAGE:${language}>"
   )
   set(${out_folder} ${folder} PARENT_SCOPE)
 endfunction()

@@ -61,16 +61,11 @@ function(_fatbin_prepare_llvm name)
   _fatbin_find_libdevice(${name} libdevice)
   _fatbin_define(
     ${name}/llvm
-    LLC
-    "${llc}"
-    OPT
-    "${opt}"
-    LLVM_LINK
-    "${llvm_link}"
-    GPUS
-    "${gpus}"
-    LIBDEVICE
-    "${libdevice}"
+    LLC "${llc}"
+    OPT "${opt}"
+    LLVM_LINK "${llvm_link}"
+    GPUS "${gpus}"
+    LIBDEVICE "${libdevice}"
   )
 endfunction()
 
@@ -115,14 +110,7 @@ function(_fatbin_link_libdevice unit out_linked)
 endfunction()
 
 function(_fatbin_compile_llvm unit out_portable out_machine)
-  _fatbin_get(
-    ${unit}
-    MODULE
-    NAME
-    SOURCE
-    ARCH
-    LAYERS
-  )
+  _fatbin_get(${unit} MODULE NAME SOURCE ARCH LAYERS)
   _fatbin_get(${SOURCE} FILE STEM)
   _fatbin_get(${NAME} DEBUG OPT_OPTIONS LLC_OPTIONS)
   _fatbin_get(${NAME}/llvm OPT LLC GPUS)

@@ -49,14 +49,10 @@ function(_fatbin_load_tileiras name)
   list(JOIN options "," options)
   _fatbin_define(
     ${name}/tileir
-    TILEIRAS
-    "${tileiras}"
-    GPUS
-    "${gpus}"
-    KNOWN_OPTIONS
-    "${options}"
-    BYTECODE
-    "${bytecode}"
+    TILEIRAS "${tileiras}"
+    GPUS "${gpus}"
+    KNOWN_OPTIONS "${options}"
+    BYTECODE "${bytecode}"
   )
 endfunction()
 
@@ -112,14 +108,7 @@ function(_fatbin_architectures_tileir name real out_real)
 endfunction()
 
 function(_fatbin_compile_tileir unit out_portable out_machine)
-  _fatbin_get(
-    ${unit}
-    MODULE
-    NAME
-    SOURCE
-    ARCH
-    ASSEMBLED
-  )
+  _fatbin_get(${unit} MODULE NAME SOURCE ARCH ASSEMBLED)
   _fatbin_get(${SOURCE} FILE STEM PREREQUISITES)
   set(cubin "${STEM}.${ARCH}.cubin")
   set(${out_portable} "${FILE}" PARENT_SCOPE)

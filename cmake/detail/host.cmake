@@ -121,15 +121,7 @@ endfunction()
 
 # Defines HOST_OPTIONS and UNSIGNED_TYPES.
 function(_fatbin_settle_host name)
-  _fatbin_get(
-    ${name}
-    CALL
-    TOOLKIT
-    FOLDER
-    HOST_COMPILER
-    FRONT_ENDS
-    HAS_PREPROCESSOR
-  )
+  _fatbin_get(${name} CALL TOOLKIT FOLDER HOST_COMPILER FRONT_ENDS HAS_PREPROCESSOR)
   set(options "")
   if("nvcc" IN_LIST FRONT_ENDS)
     string(MD5 choice "${TOOLKIT};${FOLDER};${HOST_COMPILER}")

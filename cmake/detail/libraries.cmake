@@ -114,30 +114,18 @@ function(_fatbin_settle_libraries name pass)
   string(REGEX MATCH "(^|;)(wait\\||unknown\\|1)" may_wait "${findings}")
   _fatbin_define(
     ${name}
-    LIBRARIES
-    "${libraries}"
-    ARCHIVES
-    "${archives}"
-    ARCHIVE_FILES
-    "${archive_files}"
-    DEVICE_RUNTIME
-    "${runtime}"
-    MAY_WAIT
-    "${may_wait}"
+    LIBRARIES "${libraries}"
+    ARCHIVES "${archives}"
+    ARCHIVE_FILES "${archive_files}"
+    DEVICE_RUNTIME "${runtime}"
+    MAY_WAIT "${may_wait}"
   )
 endfunction()
 
 # Options can still be added for names from later folders and generator expressions, but device
 # code would have changed the rules themselves.
 function(_fatbin_check_late_libraries name findings)
-  _fatbin_get(
-    ${name}
-    CALL
-    RELOCATABLE
-    LIBRARIES
-    ARCHIVES
-    LINK_LIBRARIES
-  )
+  _fatbin_get(${name} CALL RELOCATABLE LIBRARIES ARCHIVES LINK_LIBRARIES)
   if(LINK_LIBRARIES)
     _fatbin_names_among("${findings}" "unknown\\|1" unknown)
     foreach(item IN LISTS unknown)

@@ -22,14 +22,7 @@ endfunction()
 
 # The words for the link step, and the files that they name, which all architectures share.
 function(_fatbin_link_words name out_words out_files)
-  _fatbin_get(
-    ${name}
-    CALL
-    TOOLKIT
-    LTO
-    RELOCATABLE
-    DEVICE_RUNTIME
-  )
+  _fatbin_get(${name} CALL TOOLKIT LTO RELOCATABLE DEVICE_RUNTIME)
   _fatbin_get(${TOOLKIT} ROOT VERSION)
   _fatbin_toolkit_program("${CALL}" ${TOOLKIT} nvlink nvlink)
   _fatbin_keyword_word(${name} NVLINK_OPTIONS options options)
@@ -76,17 +69,7 @@ endfunction()
 # Links per architecture, and packs the results.
 function(_fatbin_link_module module)
   _fatbin_get(${module} NAME OUTPUT)
-  _fatbin_get(
-    ${NAME}
-    RELOCATABLE
-    SOURCE_RECORDS
-    GPUS
-    REAL
-    VIRTUAL
-    LIBRARIES
-    ARCHIVES
-    ARCHIVE_FILES
-  )
+  _fatbin_get(${NAME} RELOCATABLE SOURCE_RECORDS GPUS REAL VIRTUAL LIBRARIES ARCHIVES ARCHIVE_FILES)
   set(library_files "")
   set(packer "")
   if(NOT RELOCATABLE)

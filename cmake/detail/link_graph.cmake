@@ -44,18 +44,12 @@ function(_fatbin_read_usage target node out_has_usage)
   set(${out_has_usage} TRUE PARENT_SCOPE)
   _fatbin_define(
     ${node}
-    OPTIONS
-    "${INTERFACE_COMPILE_OPTIONS}"
-    FEATURES
-    "${INTERFACE_COMPILE_FEATURES}"
-    INCLUDES_BY_LANGUAGE
-    "${INTERFACE_INCLUDE_DIRECTORIES}"
-    DEFINITIONS_BY_LANGUAGE
-    "${INTERFACE_COMPILE_DEFINITIONS}"
-    SYSTEM_INCLUDES
-    "${system}"
-    IMPORTED
-    "${IMPORTED}"
+    OPTIONS "${INTERFACE_COMPILE_OPTIONS}"
+    FEATURES "${INTERFACE_COMPILE_FEATURES}"
+    INCLUDES_BY_LANGUAGE "${INTERFACE_INCLUDE_DIRECTORIES}"
+    DEFINITIONS_BY_LANGUAGE "${INTERFACE_COMPILE_DEFINITIONS}"
+    SYSTEM_INCLUDES "${system}"
+    IMPORTED "${IMPORTED}"
   )
 endfunction()
 
@@ -103,17 +97,7 @@ function(_fatbin_read_node target node)
     list(APPEND tags wait)
   endif()
   _fatbin_whole_items("${INTERFACE_LINK_LIBRARIES}" links)
-  _fatbin_define(
-    ${node}
-    NAME
-    ${target}
-    TAGS
-    "${tags}"
-    LINKS
-    "${links}"
-    MAKERS
-    "${makers}"
-  )
+  _fatbin_define(${node} NAME ${target} TAGS "${tags}" LINKS "${links}" MAKERS "${makers}")
 endfunction()
 
 # An imported target that only `folder` sees stays as it was at the end of that folder.
@@ -140,15 +124,7 @@ function(_fatbin_node_for pass folder item out_node)
   elseif(item MATCHES "^CUDA::cudadevrt$|/(libcudadevrt\\.a|cudadevrt\\.lib)$")
     _fatbin_define(${node} NAME "${item}" TAGS runtime)
   elseif(IS_ABSOLUTE "${item}" AND item MATCHES "\\.(a|lib|o|obj)$")
-    _fatbin_define(
-      ${node}
-      NAME
-      "${item}"
-      TAGS
-      archive
-      LOCATION
-      "${item}"
-    )
+    _fatbin_define(${node} NAME "${item}" TAGS archive LOCATION "${item}")
   else()
     _fatbin_define(${node} NAME "${item}" TAGS unknown)
   endif()

@@ -148,14 +148,7 @@ endfunction()
 
 # In nvcc's spelling, and in CMake's order. The keyword comes last, and so has the last word.
 function(_fatbin_compile_options name out_options)
-  _fatbin_get(
-    ${name}
-    FOLDER
-    COMPILER
-    DEBUG
-    LINEINFO
-    FAST_MATH
-  )
+  _fatbin_get(${name} FOLDER COMPILER DEBUG LINEINFO FAST_MATH)
   _fatbin_get(${FOLDER} CUDA_LANGUAGE)
   _fatbin_get(${name}/linked OPTIONS FEATURES)
   _fatbin_get_target(${name} COMPILE_OPTIONS COMPILE_FLAGS COMPILE_FEATURES)
@@ -241,14 +234,7 @@ endfunction()
 # entries that depend on the language are added as CUDA has them, and a step drops the others.
 function(_fatbin_gather_macros name)
   _fatbin_get(${name} FOLDER)
-  _fatbin_get(
-    ${FOLDER}
-    INCLUDES
-    DEFINITIONS
-    STANDARD_INCLUDES
-    IMPLICIT_INCLUDES
-    CUDA_LANGUAGE
-  )
+  _fatbin_get(${FOLDER} INCLUDES DEFINITIONS STANDARD_INCLUDES IMPLICIT_INCLUDES CUDA_LANGUAGE)
   _fatbin_get(${name}/linked INCLUDES_BY_LANGUAGE DEFINITIONS_BY_LANGUAGE SYSTEM_INCLUDES)
   _fatbin_get_target(${name} INCLUDE_DIRECTORIES COMPILE_DEFINITIONS BINARY_DIR _FATBIN_BUILDER)
   if(CUDA_LANGUAGE)
@@ -280,14 +266,7 @@ function(_fatbin_gather_macros name)
 endfunction()
 
 function(_fatbin_gather_options name findings)
-  _fatbin_get(
-    ${name}
-    TOOLKIT
-    FOLDER
-    HOST_OPTIONS
-    UNSIGNED_TYPES
-    RELOCATABLE_CODE
-  )
+  _fatbin_get(${name} TOOLKIT FOLDER HOST_OPTIONS UNSIGNED_TYPES RELOCATABLE_CODE)
   _fatbin_get(${name} HAS_PREPROCESSOR LAYERS LTO)
   _fatbin_get("${TOOLKIT}" NVCC ROOT)
   _fatbin_last_flags(${FOLDER} last_flags)

@@ -56,14 +56,7 @@ function(_fatbin_choose_builders names)
   _fatbin_are_too_many(${count} may_share)
   set(sharing "")
   foreach(name IN LISTS names)
-    _fatbin_get(
-      ${name}
-      RELOCATABLE
-      LIBRARIES
-      ARCHIVES
-      MAY_WAIT
-      HAS_GENERATED_INPUT
-    )
+    _fatbin_get(${name} RELOCATABLE LIBRARIES ARCHIVES MAY_WAIT HAS_GENERATED_INPUT)
     _fatbin_get_target(${name} EXCLUDE_FROM_ALL)
     if(may_share AND NOT (MAY_WAIT OR HAS_GENERATED_INPUT OR ARCHIVES OR EXCLUDE_FROM_ALL))
       if(RELOCATABLE OR NOT LIBRARIES)

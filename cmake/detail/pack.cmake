@@ -112,14 +112,7 @@ endfunction()
 # Packs all images of one source.
 function(_fatbin_pack_source module source output)
   _fatbin_get(${module} NAME)
-  _fatbin_get(
-    ${NAME}
-    LTO
-    REAL
-    VIRTUAL
-    GPUS
-    COMPILED
-  )
+  _fatbin_get(${NAME} LTO REAL VIRTUAL GPUS COMPILED)
   _fatbin_get(${source} FILE STEM FRONT_END)
   set(images "")
   foreach(arch compiled IN ZIP_LISTS GPUS COMPILED)

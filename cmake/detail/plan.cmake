@@ -39,15 +39,7 @@ function(_fatbin_are_finished_images name links_libraries out_result)
 endfunction()
 
 function(_fatbin_choose_shape name out_shape)
-  _fatbin_get(
-    ${name}
-    FILES
-    LTO
-    RELOCATABLE
-    LIBRARIES
-    ARCHIVES
-    DEVICE_RUNTIME
-  )
+  _fatbin_get(${name} FILES LTO RELOCATABLE LIBRARIES ARCHIVES DEVICE_RUNTIME)
   set(links_libraries FALSE)
   if(LIBRARIES OR ARCHIVES OR DEVICE_RUNTIME)
     set(links_libraries TRUE)
@@ -95,14 +87,7 @@ endfunction()
 # Defines REAL and VIRTUAL, their union GPUS, for each of those the front end's in COMPILED, and the
 # value that __CUDA_ARCH_LIST__ would have in a single run of nvcc.
 function(_fatbin_plan_architectures name shape)
-  _fatbin_get(
-    ${name}
-    SPELLINGS
-    ASKED_REAL
-    ASKED_VIRTUAL
-    FRONT_ENDS
-    LIBRARIES
-  )
+  _fatbin_get(${name} SPELLINGS ASKED_REAL ASKED_VIRTUAL FRONT_ENDS LIBRARIES)
   set(real "${ASKED_REAL}")
   set(virtual "${ASKED_VIRTUAL}")
   if(NOT real AND NOT virtual)
@@ -130,29 +115,16 @@ function(_fatbin_plan_architectures name shape)
   _fatbin_front_end_architectures(${name} "${gpus}" compiled)
   _fatbin_define(
     ${name}
-    REAL
-    "${real}"
-    VIRTUAL
-    "${virtual}"
-    GPUS
-    "${gpus}"
-    COMPILED
-    "${compiled}"
-    ARCH_LIST
-    "${arch_list}"
+    REAL "${real}"
+    VIRTUAL "${virtual}"
+    GPUS "${gpus}"
+    COMPILED "${compiled}"
+    ARCH_LIST "${arch_list}"
   )
 endfunction()
 
 function(_fatbin_plan_units name module out_units)
-  _fatbin_get(
-    ${name}
-    CALL
-    LTO
-    SOURCE_RECORDS
-    REAL
-    GPUS
-    COMPILED
-  )
+  _fatbin_get(${name} CALL LTO SOURCE_RECORDS REAL GPUS COMPILED)
   set(passes "${COMPILED}")
   list(REMOVE_DUPLICATES passes)
   set(units "")
@@ -177,20 +149,13 @@ function(_fatbin_plan_units name module out_units)
       set(unit ${module}/${STEM}.${pass})
       _fatbin_define(
         ${unit}
-        MODULE
-        ${module}
-        NAME
-        ${name}
-        SOURCE
-        ${source}
-        ARCH
-        ${pass}
-        SERVED
-        "${served}"
-        ASSEMBLED
-        "${assembled}"
-        LAYERS
-        "all;${LAYER}"
+        MODULE ${module}
+        NAME ${name}
+        SOURCE ${source}
+        ARCH ${pass}
+        SERVED "${served}"
+        ASSEMBLED "${assembled}"
+        LAYERS "all;${LAYER}"
       )
       list(APPEND units ${unit})
     endforeach()
@@ -219,14 +184,10 @@ function(_fatbin_plan name out_modules)
   endforeach()
   _fatbin_define(
     ${name}
-    SHAPE
-    ${shape}
-    RELOCATABLE_CODE
-    ${relocatable_code}
-    HAS_PREPROCESSOR
-    ${has_preprocessor}
-    LAYERS
-    "${layers}"
+    SHAPE ${shape}
+    RELOCATABLE_CODE ${relocatable_code}
+    HAS_PREPROCESSOR ${has_preprocessor}
+    LAYERS "${layers}"
   )
   _fatbin_settle_host(${name})
   _fatbin_announce_idle_keywords(${name} "${FRONT_ENDS}")
@@ -247,16 +208,11 @@ function(_fatbin_plan name out_modules)
   _fatbin_get_target(${name} FATBIN_FILE FATBIN_INCLUDE_FILE)
   _fatbin_define(
     ${module}
-    NAME
-    ${name}
-    OUTPUT
-    "${FATBIN_FILE}"
-    INCLUDE_FILE
-    "${FATBIN_INCLUDE_FILE}"
-    WORK
-    "${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin.dir${config}"
-    UNITS
-    "${units}"
+    NAME ${name}
+    OUTPUT "${FATBIN_FILE}"
+    INCLUDE_FILE "${FATBIN_INCLUDE_FILE}"
+    WORK "${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin.dir${config}"
+    UNITS "${units}"
   )
   set(${out_modules} ${module} PARENT_SCOPE)
 endfunction()

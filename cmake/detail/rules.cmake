@@ -76,14 +76,7 @@ endfunction()
 
 function(_fatbin_add_rules module)
   _fatbin_get(${module} NAME WORK OUTPUT UNITS)
-  _fatbin_get(
-    ${NAME}
-    SHAPE
-    LAYERS
-    HAS_PREPROCESSOR
-    ARCH_LIST
-    SOURCE_RECORDS
-  )
+  _fatbin_get(${NAME} SHAPE LAYERS HAS_PREPROCESSOR ARCH_LIST SOURCE_RECORDS)
   _fatbin_make_folder("${WORK}")
   foreach(layer IN LISTS LAYERS ITEMS all)
     _fatbin_write_layer(${module} ${layer})

@@ -103,14 +103,7 @@ function(_fatbin_folder_libraries name out_target)
 endfunction()
 
 function(_fatbin_settle_call name)
-  _fatbin_get(
-    ${name}
-    CALL
-    GIVEN
-    SOURCES
-    ARCHITECTURES
-    COMPILER
-  )
+  _fatbin_get(${name} CALL GIVEN SOURCES ARCHITECTURES COMPILER)
   _fatbin_add_target(${name})
   _fatbin_initialise_properties(${name})
   foreach(keyword IN LISTS GIVEN)
@@ -147,18 +140,12 @@ function(_fatbin_settle_call name)
   endif()
   _fatbin_define(
     ${name}
-    TOOL
-    "${tool}"
-    TOOLKIT
-    "${toolkit}"
-    HOST_COMPILER
-    "${host_compiler}"
-    FOLDER_OPTIONS
-    "${COMPILE_OPTIONS}"
-    FOLDER_LIBRARIES
-    "${folder_libraries}"
-    SPELLINGS_AT_CALL
-    "${spellings}"
+    TOOL "${tool}"
+    TOOLKIT "${toolkit}"
+    HOST_COMPILER "${host_compiler}"
+    FOLDER_OPTIONS "${COMPILE_OPTIONS}"
+    FOLDER_LIBRARIES "${folder_libraries}"
+    SPELLINGS_AT_CALL "${spellings}"
   )
   # Ready-made images need no toolkit, and say for themselves which GPUs they are for.
   if(spellings AND NOT SOURCES MATCHES "\\.(cubin|fatbin)(;|$)")

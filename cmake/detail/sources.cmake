@@ -65,11 +65,7 @@ function(_fatbin_add_source name file path out_source)
 
   _fatbin_get_source("${path}" LANGUAGE OBJECT_DEPENDS)
   _fatbin_get_source(
-    "${path}"
-    COMPILE_DEFINITIONS
-    INCLUDE_DIRECTORIES
-    COMPILE_OPTIONS
-    COMPILE_FLAGS
+    "${path}" COMPILE_DEFINITIONS INCLUDE_DIRECTORIES COMPILE_OPTIONS COMPILE_FLAGS
   )
   _fatbin_front_end_for(${name} "${file}" "${LANGUAGE}" front_end)
   set(source ${name}/source/${stem})
@@ -83,26 +79,18 @@ function(_fatbin_add_source name file path out_source)
     endif()
     _fatbin_define(
       ${name}/${layer}
-      DEFINITIONS
-      "${COMPILE_DEFINITIONS}"
-      INCLUDES
-      "${INCLUDE_DIRECTORIES}"
-      OPTIONS
-      "${COMPILE_OPTIONS}"
+      DEFINITIONS "${COMPILE_DEFINITIONS}"
+      INCLUDES "${INCLUDE_DIRECTORIES}"
+      OPTIONS "${COMPILE_OPTIONS}"
     )
   endif()
   _fatbin_define(
     ${source}
-    FILE
-    "${path}"
-    STEM
-    ${stem}
-    FRONT_END
-    "${front_end}"
-    PREREQUISITES
-    "${OBJECT_DEPENDS}"
-    LAYER
-    "${layer}"
+    FILE "${path}"
+    STEM ${stem}
+    FRONT_END "${front_end}"
+    PREREQUISITES "${OBJECT_DEPENDS}"
+    LAYER "${layer}"
   )
   set(${out_source} ${source} PARENT_SCOPE)
 endfunction()
@@ -150,16 +138,11 @@ function(_fatbin_read_sources name)
   list(REMOVE_DUPLICATES front_ends)
   _fatbin_define(
     ${name}
-    SOURCE_RECORDS
-    "${records}"
-    FILES
-    "${files}"
-    FRONT_ENDS
-    "${front_ends}"
-    GENERATED_HEADERS
-    "${generated_headers}"
-    HAS_GENERATED_INPUT
-    ${has_generated_input}
+    SOURCE_RECORDS "${records}"
+    FILES "${files}"
+    FRONT_ENDS "${front_ends}"
+    GENERATED_HEADERS "${generated_headers}"
+    HAS_GENERATED_INPUT ${has_generated_input}
   )
 endfunction()
 

@@ -143,18 +143,12 @@ function(_fatbin_find_toolkit call host_compiler out_toolkit)
   string(REGEX MATCHALL "--[a-z-]+" options "${help}")
   _fatbin_define(
     ${toolkit}
-    NVCC
-    "${nvcc}"
-    ROOT
-    "${root}"
-    VERSION
-    ${version}
-    GPUS
-    "${gpus}"
-    STANDARDS
-    "${standards}"
-    NVCC_OPTIONS
-    "${options}"
+    NVCC "${nvcc}"
+    ROOT "${root}"
+    VERSION ${version}
+    GPUS "${gpus}"
+    STANDARDS "${standards}"
+    NVCC_OPTIONS "${options}"
   )
 endfunction()
 

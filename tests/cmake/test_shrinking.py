@@ -30,7 +30,16 @@ def test_library_is_shrunk_after_each_link_and_installs(scratch, generator):
     project.build()
     assert_only_for_90(dumped(project.file("app")))
     assert project.actions() == [] and project.file("libk.so").is_symlink()
-    run("cmake", "--install", project.binary, "--prefix", "installed", "--strip", "--config", "Debug")
+    run(
+        "cmake",
+        "--install",
+        project.binary,
+        "--prefix",
+        "installed",
+        "--strip",
+        "--config",
+        "Debug",
+    )
     assert_only_for_90(dumped("installed/bin/app"))
     assert "[/here]" in run("readelf", "-d", "installed/lib/libk.so").stdout
 
@@ -73,7 +82,10 @@ def test_shrunk_library_has_the_usage_requirements_of_the_original(scratch, gene
     )
     project.write("include/top.h", "static_assert(LOW == 1);")
     project.write("user/main.cpp", '#include "top.h"\n' + MAIN + READER)
-    project.write("user/CMakeLists.txt", "add_executable(app main.cpp)\ntarget_link_libraries(app small::top loose)")
+    project.write(
+        "user/CMakeLists.txt",
+        "add_executable(app main.cpp)\ntarget_link_libraries(app small::top loose)",
+    )
     for number, part in enumerate(("top", "low", "loose")):
         run("gcc", "-c", project.write(f"{part}.s", assembly([number])), cwd=project.source)
         run("ar", "rcs", f"lib{part}.a", f"{part}.o", cwd=project.source)
@@ -91,7 +103,15 @@ def test_example_and_its_budget(project):
     assert " 86 " not in fatbin("list", project.file("libops.so")).stdout
     project.edit("CMakeLists.txt", "40kB", "1kB")
     project.build()
-    failure = run("ctest", "--test-dir", project.binary, "-R", "check", "--output-on-failure", status="failure")
+    failure = run(
+        "ctest",
+        "--test-dir",
+        project.binary,
+        "-R",
+        "check",
+        "--output-on-failure",
+        status="failure",
+    )
     assert "list --by" in failure.stdout
 
 

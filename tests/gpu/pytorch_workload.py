@@ -48,7 +48,9 @@ keep("torchvision", torchvision.ops.nms(torch.cat([boxes, boxes + 1], 1), random
 
 def curand_numbers():
     """PyTorch has cuRAND's device code from its headers, so the library is called directly."""
-    library = ctypes.CDLL(str(next(Path(torch.__file__).parents[1].glob("nvidia/**/libcurand.so*"))))
+    library = ctypes.CDLL(
+        str(next(Path(torch.__file__).parents[1].glob("nvidia/**/libcurand.so*")))
+    )
     generator, numbers = ctypes.c_void_p(), torch.zeros(4096, device="cuda")
     torch.cuda.synchronize()
     assert library.curandCreateGenerator(ctypes.byref(generator), 100) == 0

@@ -30,12 +30,16 @@ def test_shrunk_pytorch_gives_the_same_bits(scratch):
         env = {"PYTHONPATH": case[0], "CUDA_MODULE_LOADING": case[1], "LD_LIBRARY_PATH": driver}
         script = Path(__file__).with_name("pytorch_workload.py")
         results, libraries = json.loads(run(sys.executable, script, env=env).stdout)
-        assert len(libraries) > 8 and all(Path(file).is_relative_to(case[0].resolve()) for file in libraries), libraries
+        assert len(libraries) > 8 and all(
+            Path(file).is_relative_to(case[0].resolve()) for file in libraries
+        ), libraries
         return results
 
     # The toolkit's libraries must not stand in for the packages' own.
     maps = Path("/proc/self/maps").read_text().split()
     driver = next(Path(word).parent for word in maps if "/libcuda.so" in word)
     with ThreadPoolExecutor() as pool:
-        original, lazy, eager = pool.map(workload, [(packages, "LAZY"), (copy, "LAZY"), (copy, "EAGER")])
+        original, lazy, eager = pool.map(
+            workload, [(packages, "LAZY"), (copy, "LAZY"), (copy, "EAGER")]
+        )
     assert len(original) == 16 and lazy == original and eager == original

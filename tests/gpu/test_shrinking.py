@@ -5,7 +5,9 @@ from support.programs import MAIN, TRIPLE
 from support.shrinking import EVERY_ARCH, shrink
 from support.tools import fatbin, nvcc, read, run, write
 
-BALLAST = "__device__ int ballast[40000] = {1};\n__global__ void use(int* x) { *x = ballast[*x]; }\n"
+BALLAST = (
+    "__device__ int ballast[40000] = {1};\n__global__ void use(int* x) { *x = ballast[*x]; }\n"
+)
 FLOWS = {
     "whole": EVERY_ARCH,
     "fixed": [*EVERY_ARCH, "-Xcompiler=-no-pie,-fno-pie"],

@@ -232,7 +232,8 @@ void columns(Bytes input) {
 
 /// Whatever is accepted must pass its own verification, or be refused by it, and never grow.
 void shrink(Bytes input) {
-  for (const ShrinkOptions& options : {ShrinkOptions{.gpus = {90}}, {.mode = CompressMode::speed}}) {
+  for (const ShrinkOptions& options :
+       {ShrinkOptions{.gpus = {90}}, {.mode = CompressMode::speed}}) {
     const Blob result = shrink_file(borrow(input), options).content.flatten();
     require(result.size() <= input.size() + 1, "shrinking makes a file larger");
     verify_file(borrow(input), result, options);
@@ -309,8 +310,8 @@ std::map<std::string, ParserTarget> make_targets() {
         {"--image3 kind=elf,sm=90a,\"file=a b\"\r\n-link -DX\\ Y", "o: a\\ b \\\n c"}}},
       {"shrink",
        {shrink,
-        {std::string(read_file(FATBIN_TEST_DATA "/shrinkable.so").bytes()), fatbins.back(), elves[0], coffs[0],
-         archive_of({elves[0], coffs[1]})}}},
+        {std::string(read_file(FATBIN_TEST_DATA "/shrinkable.so").bytes()), fatbins.back(),
+         elves[0], coffs[0], archive_of({elves[0], coffs[1]})}}},
       {"record", {record, {"x,sha256=a,1\r\n\"a,b\",,\n\"c\"\"\",,\n"}}},
       {"solid", {solid, {std::string(pack.bytes())}}},
       {"columns",

@@ -31,7 +31,10 @@ MAIN = 'extern "C" int dump(const char*);\nint main(int, char** argv) { return d
 
 
 def module(number):
-    source = BALLAST % (number + 1) + f'extern "C" __global__ void k{number}(int* x) {{ *x = ballast[*x]; }}'
+    source = (
+        BALLAST % (number + 1)
+        + f'extern "C" __global__ void k{number}(int* x) {{ *x = ballast[*x]; }}'
+    )
     images = [image("elf", sm, cubin(sm, source=source)) for sm in ARCHS]
     return packed(Path(f"m{number}.fatbin").absolute(), *images, image("ptx", "80", ptx("80")))
 
@@ -69,7 +72,9 @@ def dumped(*command):
 def assert_only_for_90(data, numbers=(0, 1, 2)):
     wanted = [entries(f"m{number}.fatbin")[2] for number in numbers]
     assert slots(data) == ["cubin 90"] * len(numbers)
-    assert [e.payload.rstrip(b"\0") for e in entries(data)] == [e.payload.rstrip(b"\0") for e in wanted]
+    assert [e.payload.rstrip(b"\0") for e in entries(data)] == [
+        e.payload.rstrip(b"\0") for e in wanted
+    ]
 
 
 def shrink(*words, **options):

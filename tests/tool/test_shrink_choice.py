@@ -80,7 +80,10 @@ def test_recompressing_drops_nothing_and_never_grows(mode, codec):
 
 def test_driver_is_respected():
     packed("k.fatbin", "elf:90")
-    assert "needs a driver for CUDA 12.4" in shrink("k.fatbin", "--compress-mode=size", "--dry-run").stdout
+    assert (
+        "needs a driver for CUDA 12.4"
+        in shrink("k.fatbin", "--compress-mode=size", "--dry-run").stdout
+    )
     words = ["shrink", "k.fatbin", "--driver=12.2", "-o", "out"]
     assert "a driver for CUDA 12.2 cannot load" in refusal(*words, "--compress-mode=size")
     fatbin(*words, "--compress-mode=speed")
@@ -88,7 +91,11 @@ def test_driver_is_respected():
 
 
 def test_concatenated_images_are_pruned():
-    packed("k.fatbin", "--concat", *(image("elf", sm, cubin(sm)) for sm in ("75", "80", "90", "100", "120")))
+    packed(
+        "k.fatbin",
+        "--concat",
+        *(image("elf", sm, cubin(sm)) for sm in ("75", "80", "90", "100", "120")),
+    )
     shrink("k.fatbin", "--gpu=90", "--in-place")
     assert slots("k.fatbin") == ["cubin 90"] and entries("k.fatbin")[0].payload == read(cubin())
 

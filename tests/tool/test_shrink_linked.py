@@ -57,7 +57,9 @@ def complaints(file):
 
 
 def hardening(file):
-    segments = re.findall(r"^ +(GNU_\w+|TLS|NOTE|INTERP)(?: +\S+){3}(.*)", run("readelf", "-lW", file).stdout, re.M)
+    segments = re.findall(
+        r"^ +(GNU_\w+|TLS|NOTE|INTERP)(?: +\S+){3}(.*)", run("readelf", "-lW", file).stdout, re.M
+    )
     flags = re.findall(r"\((FLAGS.*)", run("readelf", "-dW", file).stdout)
     return segments, flags, run("readelf", "-nW", file).stdout
 
@@ -108,7 +110,9 @@ def test_gdb_unwinds_and_finds_the_containers():
     shrink(file, "--gpu=90", "--in-place")
     script = ["set breakpoint pending on", "break fclose", "run dumped", "bt", "x/wx &data2"]
     words = [word for line in script for word in ("-ex", line)]
-    output = run(program("gdb"), "-batch", "-nx", *words, "./app", env={"LD_LIBRARY_PATH": "."}).output
+    output = run(
+        program("gdb"), "-batch", "-nx", *words, "./app", env={"LD_LIBRARY_PATH": "."}
+    ).output
     assert "in dump" in output and "in main" in output and "0xba55ed50" in output
     assert "libk.so" not in "".join(re.findall("warning.*", output))
 
@@ -129,8 +133,14 @@ def address_of(symbol, file):
 def test_container_that_code_refers_to_stays_where_it_is(case):
     file, command = link(*case.split(), [], more=f".text\n{CODE[case]}\nret")
     before, address = len(read(file)), address_of("data1", file)
-    assert "are now zeros, so that gain shows only once" in shrink(file, "--gpu=90", "--in-place").stdout
-    assert address_of("data1", file) == address and before - len(read(file)) > size_of("80", "86") - 65536
+    assert (
+        "are now zeros, so that gain shows only once"
+        in shrink(file, "--gpu=90", "--in-place").stdout
+    )
+    assert (
+        address_of("data1", file) == address
+        and before - len(read(file)) > size_of("80", "86") - 65536
+    )
     assert_only_for_90(dumped(*command))
 
 
@@ -157,13 +167,22 @@ def test_embedded_files_keep_their_size_and_bare_images_their_bytes(form, first)
     assert_only_for_90(dumped(*command))
     assert_only_for_90(read("own"), [3])
     assert len(read("own")) == len(read("m3.fatbin")) and read("bare") == read("bare.cubin")
-    assert before - len(read("file")) > 3 * size_of("80", "86") - 4096 or (form, first) == ("fixed", False)
+    assert before - len(read("file")) > 3 * size_of("80", "86") - 4096 or (form, first) == (
+        "fixed",
+        False,
+    )
 
 
 def test_what_is_not_understood_stays_and_is_counted():
-    loose = "".join(f'.section {name},"a"\n.balign 8\n.incbin "{module(4)}"\n' for name in (".nv_fatbin", ".mine"))
+    loose = "".join(
+        f'.section {name},"a"\n.balign 8\n.incbin "{module(4)}"\n'
+        for name in (".nv_fatbin", ".mine")
+    )
     file, command = link("g++", "shared", [], more=loose)
-    assert f"{2 * len(read('m4.fatbin')) / 1000:.1f} kB of device code is untouched" in shrink(file, "--gpu=90", "--in-place").stdout
+    assert (
+        f"{2 * len(read('m4.fatbin')) / 1000:.1f} kB of device code is untouched"
+        in shrink(file, "--gpu=90", "--in-place").stdout
+    )
     assert section(file, ".mine") == read("m4.fatbin")
     assert section(file, ".nv_fatbin").endswith(read("m4.fatbin"))
     assert_only_for_90(dumped(*command))
@@ -207,7 +226,10 @@ def test_coff_library_gets_smaller_and_pe_is_rewritten_in_place():
     windows_program("small.lib")
     size = len(read("app.exe"))
     assert checksum_is_right("app.exe")
-    assert "gain shows only once it is compressed" in shrink("app.exe", "--gpu=90", "--in-place").stdout
+    assert (
+        "gain shows only once it is compressed"
+        in shrink("app.exe", "--gpu=90", "--in-place").stdout
+    )
     assert len(read("app.exe")) == size and checksum_is_right("app.exe")
     wine("app.exe", "dumped")
     assert_only_for_90(read("dumped"))
@@ -215,21 +237,39 @@ def test_coff_library_gets_smaller_and_pe_is_rewritten_in_place():
     data = bytearray(read("app.exe"))
     data[int.from_bytes(data[60:64], "little") + 24 + 148] = 8
     write("app.exe", bytes(data))
-    assert "it is signed" in shrink("app.exe", "--compress-mode=size", "--in-place", status=1).stderr
+    assert (
+        "it is signed" in shrink("app.exe", "--compress-mode=size", "--in-place", status=1).stderr
+    )
 
 
 @pytest.mark.parametrize("compiler", ["g++", "aarch64-linux-gnu-g++"])
 @pytest.mark.parametrize("archiver", [["ar"], ["llvm-ar-19", "--format=bsd"], ["llvm-ar-19"]])
 def test_objects_and_archives(compiler, archiver):
-    run(program(compiler), "-g", "-c", write("two with a long name.s", assembly([0, 1])), write("one.s", assembly([2])))
+    run(
+        program(compiler),
+        "-g",
+        "-c",
+        write("two with a long name.s", assembly([0, 1])),
+        write("one.s", assembly([2])),
+    )
     members = ["two with a long name.o", write("odd.txt", "MZ!"), "one.o"]
-    run(program(archiver[0]), *archiver[1:], "rcs", "libk.a", *members, env={"SYM64_THRESHOLD": len(archiver) - 1})
+    run(
+        program(archiver[0]),
+        *archiver[1:],
+        "rcs",
+        "libk.a",
+        *members,
+        env={"SYM64_THRESHOLD": len(archiver) - 1},
+    )
     shrink("libk.a", "one.o", "--gpu=90", "-o", "out")
     assert len(read("libk.a")) - len(read("out/libk.a")) > 3 * size_of("80", "86")
     assert run("ar", "p", "out/libk.a", "odd.txt").stdout == "MZ!"
     assert containers_in(section("out/one.o", ".nv_fatbin")) == [["cubin 90"]]
     assert complaints("out/one.o") <= complaints("one.o")
-    index = [run(program("llvm-nm-19"), "--print-armap", file, status=None).stdout.split("\n\n")[0] for file in ("libk.a", "out/libk.a")]
+    index = [
+        run(program("llvm-nm-19"), "--print-armap", file, status=None).stdout.split("\n\n")[0]
+        for file in ("libk.a", "out/libk.a")
+    ]
     assert index[0] == index[1] and "wrapper2 in one.o" in index[0]
     run(compiler, "-static", write("reader.cpp", READER + MAIN), "out/libk.a", "-o", "app")
     assert_only_for_90(dumped(*[program("qemu-aarch64")] * ("aarch64" in compiler), "./app"))

@@ -86,14 +86,18 @@ def test_full_disk_leaves_the_original(library):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100000, 100000))
 
-    assert "cannot write libk.so" in refusal("shrink", "libk.so", "--gpu=90", "--in-place", preexec_fn=limit)
+    assert "cannot write libk.so" in refusal(
+        "shrink", "libk.so", "--gpu=90", "--in-place", preexec_fn=limit
+    )
     assert read("libk.so") == library
 
 
 def test_progress_shows_only_on_a_terminal(library):
     assert shrink("libk.so", "--gpu=90", "--dry-run").stderr == ""
     ours, theirs = pty.openpty()
-    subprocess.run([FATBIN, "shrink", "libk.so", "--gpu=90", "--dry-run"], stderr=theirs, check=True)
+    subprocess.run(
+        [FATBIN, "shrink", "libk.so", "--gpu=90", "--dry-run"], stderr=theirs, check=True
+    )
     assert b"#] 100%" in os.read(ours, 4096)
 
 
@@ -182,7 +186,9 @@ def with_directory_field(data, offset, value):
 
 DAMAGE = {
     "truncated or damaged": lambda data: data[: len(data) // 2],
-    "WHEEL: the archive is truncated or damaged (CRC error)": lambda data: data.replace(b"Tag: py3", b"Tag: py4"),
+    "WHEEL: the archive is truncated or damaged (CRC error)": lambda data: data.replace(
+        b"Tag: py3", b"Tag: py4"
+    ),
     "its members overlap": lambda data: with_directory_field(data, 20, len(data)),
     "two members named k/a.so": lambda data: data.replace(b"k/b.so", b"k/a.so"),
     "is encrypted": lambda data: with_directory_field(data, 8, 0x80001),

@@ -41,7 +41,9 @@ int run_repack(const Arguments& arguments) {
   const Blob file = read_file(path);
   const std::vector<Container> containers = about(path, [&] {
     if (is_host_file(file.bytes())) {
-      throw Error("repack takes no host files; 'fatbin shrink' does, and 'fatbin extract' gets their images");
+      throw Error(
+          "repack takes no host files; 'fatbin shrink' does, and 'fatbin extract' gets their "
+          "images");
     }
     return read_any(file);
   });

@@ -11,7 +11,7 @@ namespace fatbin {
 namespace {
 
 std::vector<Command> public_commands() {
-  return {embed_command(),  list_command(),  diff_command(), extract_command(),
+  return {embed_command(),  list_command(),   diff_command(),  extract_command(),
           repack_command(), shrink_command(), check_command(), nvrtc_command()};
 }
 

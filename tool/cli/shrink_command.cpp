@@ -34,7 +34,9 @@ ShrinkOptions shrink_options(const Arguments& arguments) {
 }
 
 Destinations::Form form_of_output(const Arguments& arguments) {
-  if (int{arguments.has("output")} + int{arguments.has("in-place")} + int{arguments.has("dry-run")} != 1 ||
+  if (int{arguments.has("output")} + int{arguments.has("in-place")} +
+              int{arguments.has("dry-run")} !=
+          1 ||
       arguments.value("output") == "") {
     throw Error("give one of -o with a name, --in-place and --dry-run");
   }

@@ -59,7 +59,8 @@ std::vector<ArchiveMember> all_members(Bytes file) {
       name = long_names.substr(position, longest_member_name);
       name = name.substr(0, name.find_first_of("\n\0"sv));
     }
-    members.push_back({std::string(name.substr(0, name.find_last_not_of("/ ") + 1)), content, start});
+    members.push_back(
+        {std::string(name.substr(0, name.find_last_not_of("/ ") + 1)), content, start});
   }
   return members;
 }
@@ -132,7 +133,8 @@ Rope replace_members(const Blob& file, const std::vector<Rope>& contents) {
     const bool stays = is_own_table(member, file.bytes());
     parts.push_back(stays ? Rope(file.share(member.content)) : *replacement++);
     new_offsets[member.offset] = end;
-    end += align_up(offset_in(file.bytes(), member.content) - member.offset + parts.back().size(), 2);
+    end +=
+        align_up(offset_in(file.bytes(), member.content) - member.offset + parts.back().size(), 2);
   }
 
   Rope archive{std::string(archive_magic)};
@@ -151,8 +153,8 @@ Rope replace_members(const Blob& file, const std::vector<Rope>& contents) {
       parts[at] = Rope(std::move(index));
     }
     // BSD's long names lie between the header and the content.
-    std::string head(
-        slice(file.bytes(), member.offset, offset_in(file.bytes(), member.content) - member.offset));
+    std::string head(slice(file.bytes(), member.offset,
+                           offset_in(file.bytes(), member.content) - member.offset));
     const std::uint64_t size = head.size() - member_header_size + parts[at].size();
     archive.append(head.replace(48, 10, formatted("{:<10}", size)));
     archive.append(parts[at]);

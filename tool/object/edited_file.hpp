@@ -18,7 +18,8 @@ class EditedFile {
  public:
   explicit EditedFile(Blob original) : original_(std::move(original)) {}
 
-  /// Throws if the range lies outside the file or meets an earlier change, as only in a damaged file.
+  /// Throws if the range lies outside the file or meets an earlier change, as only in a damaged
+  /// file.
   void replace(std::uint64_t offset, std::uint64_t size, Rope content);
   template <typename T>
   void store(std::uint64_t offset, const T& value) {

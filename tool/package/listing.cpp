@@ -19,7 +19,8 @@ void add_wheel(const std::string& path, const Blob& file, std::vector<ListedFile
   wheel.for_each_member([&](std::size_t index, const Blob& content) {
     const std::string name = path + "/" + wheel.members()[index].name;
     try {
-      members[index] = {name, content.size() == 0 ? std::vector<Container>() : read_any(content, Search::everywhere)};
+      members[index] = {name, content.size() == 0 ? std::vector<Container>()
+                                                  : read_any(content, Search::everywhere)};
     } catch (const Error& error) {
       warn(formatted("{}: {}", name, error.what()));
     }

@@ -15,7 +15,8 @@ namespace fatbin {
 namespace {
 
 bool is_metadata(std::string_view name, std::string_view file_name) {
-  return name.ends_with(formatted(".dist-info/{}", file_name)) && std::ranges::count(name, '/') == 1;
+  return name.ends_with(formatted(".dist-info/{}", file_name)) &&
+         std::ranges::count(name, '/') == 1;
 }
 
 /// Removes the first field of a line of CSV, with its comma.
@@ -109,7 +110,9 @@ Blob Wheel::finish() {
   for (std::size_t index = 0; index < members().size(); ++index) {
     const std::string& name = members()[index].name;
     if (is_metadata(name, "RECORD.jws") || is_metadata(name, "RECORD.p7s")) {
-      throw Error("it is signed in {}, and a change would break the signature; shrink it before signing", printable(name));
+      throw Error(
+          "it is signed in {}, and a change would break the signature; shrink it before signing",
+          printable(name));
     }
     if (is_metadata(name, "RECORD") && members()[index].size <= limits::wheel_record_size) {
       records.push_back(index);
@@ -119,7 +122,8 @@ Blob Wheel::finish() {
     }
   }
   if (records.size() != 1) {
-    throw Error("not a wheel: it needs one .dist-info/RECORD of at most {} MiB", limits::wheel_record_size >> 20);
+    throw Error("not a wheel: it needs one .dist-info/RECORD of at most {} MiB",
+                limits::wheel_record_size >> 20);
   }
   std::string record;
   zip_.inflate(members()[records.front()], [&](Bytes part) { record += part; });
@@ -136,7 +140,8 @@ Blob Wheel::finish() {
     for (const ZipMember& member : written.members()) {
       sizes.push_back(member.size);
     }
-    parallel_for(sizes, [&](std::size_t index) { written.inflate(written.members()[index], [](Bytes) {}); });
+    parallel_for(
+        sizes, [&](std::size_t index) { written.inflate(written.members()[index], [](Bytes) {}); });
   });
   return result;
 }

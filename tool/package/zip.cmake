@@ -7,7 +7,12 @@ find_library(FATBIN_CRYPTO_LIBRARY NAMES libcrypto.a crypto libcrypto)
 mark_as_advanced(FATBIN_ZIP_INCLUDE_DIR FATBIN_ZIP_LIBRARY)
 mark_as_advanced(FATBIN_CRYPTO_INCLUDE_DIR FATBIN_CRYPTO_LIBRARY)
 
-if(FATBIN_ZIP_INCLUDE_DIR AND FATBIN_ZIP_LIBRARY AND FATBIN_CRYPTO_INCLUDE_DIR AND FATBIN_CRYPTO_LIBRARY)
+if(
+  FATBIN_ZIP_INCLUDE_DIR
+  AND FATBIN_ZIP_LIBRARY
+  AND FATBIN_CRYPTO_INCLUDE_DIR
+  AND FATBIN_CRYPTO_LIBRARY
+)
   target_sources(fatbin_internal PRIVATE package/zip.cpp package/zip_library.cpp)
   target_include_directories(
     fatbin_internal

@@ -41,7 +41,9 @@ zip_source_t* source_of(Bytes bytes) {
 class ZipWriter {
  public:
   explicit ZipWriter(std::string path)
-      : path_(std::move(path)), archive_(open_zip(libzip().source_file_create(path_.c_str(), 0, -1, nullptr), ZIP_CREATE)) {}
+      : path_(std::move(path)),
+        archive_(open_zip(libzip().source_file_create(path_.c_str(), 0, -1, nullptr), ZIP_CREATE)) {
+  }
 
   [[nodiscard]] zip_t* get() const { return archive_.get(); }
 
@@ -53,9 +55,11 @@ class ZipWriter {
 
   void make_like(const ZipMember& member, std::uint64_t index) const {
     constexpr int usual_level = 6;
-    require(libzip().set_file_compression(get(), index, member.is_deflated ? ZIP_CM_DEFLATE : ZIP_CM_STORE,
+    require(libzip().set_file_compression(get(), index,
+                                          member.is_deflated ? ZIP_CM_DEFLATE : ZIP_CM_STORE,
                                           member.is_deflated ? usual_level : 0) == 0 &&
-            libzip().file_set_external_attributes(get(), index, 0, member.system, member.attributes) == 0 &&
+            libzip().file_set_external_attributes(get(), index, 0, member.system,
+                                                  member.attributes) == 0 &&
             libzip().file_set_mtime(get(), index, member.time, 0) == 0);
   }
 
@@ -74,14 +78,21 @@ ZipMember read_member(zip_t* archive, std::uint64_t index) {
   if (libzip().stat_index(archive, index, 0, &status) != 0) {
     throw_damaged_zip(libzip().strerror(archive));
   }
-  if (status.encryption_method != ZIP_EM_NONE || (status.comp_method != ZIP_CM_STORE && status.comp_method != ZIP_CM_DEFLATE)) {
-    throw Error("{} is encrypted, or compressed with something other than deflate", printable(status.name));
+  if (status.encryption_method != ZIP_EM_NONE ||
+      (status.comp_method != ZIP_CM_STORE && status.comp_method != ZIP_CM_DEFLATE)) {
+    throw Error("{} is encrypted, or compressed with something other than deflate",
+                printable(status.name));
   }
   if (status.size > limits::wheel_member_size) {
-    throw Error("{} is over the limit of {} GiB for a member", printable(status.name), limits::wheel_member_size >> 30);
+    throw Error("{} is over the limit of {} GiB for a member", printable(status.name),
+                limits::wheel_member_size >> 30);
   }
-  ZipMember member{.name = status.name, .size = status.size, .compressed_size = status.comp_size, .index = index,
-                   .is_deflated = status.comp_method == ZIP_CM_DEFLATE, .time = status.mtime};
+  ZipMember member{.name = status.name,
+                   .size = status.size,
+                   .compressed_size = status.comp_size,
+                   .index = index,
+                   .is_deflated = status.comp_method == ZIP_CM_DEFLATE,
+                   .time = status.mtime};
   libzip().file_get_external_attributes(archive, index, 0, &member.system, &member.attributes);
   return member;
 }
@@ -129,7 +140,8 @@ ZipFile::ZipFile(Blob file) : file_(std::move(file)), readers_(std::make_shared<
     stored += member.compressed_size;
     inflated += member.size;
     if (inflated > limits::wheel_total_size) {
-      throw Error("its members are over the limit of {} GiB together", limits::wheel_total_size >> 30);
+      throw Error("its members are over the limit of {} GiB together",
+                  limits::wheel_total_size >> 30);
     }
   }
   readers_->give_back(std::move(archive));
@@ -148,7 +160,8 @@ void ZipFile::inflate(const ZipMember& member, const std::function<void(Bytes)>&
     while (const std::int64_t count = libzip().fread(content.get(), chunk.data(), chunk.size())) {
       const auto size = static_cast<std::uint64_t>(count);
       if (size > left) {
-        throw_damaged_zip(count < 0 ? libzip().file_strerror(content.get()) : "it is longer than it says");
+        throw_damaged_zip(count < 0 ? libzip().file_strerror(content.get())
+                                    : "it is longer than it says");
       }
       left -= size;
       take(Bytes(chunk).substr(0, size));
@@ -177,8 +190,10 @@ void ZipFile::write_copy(const std::vector<Blob>& new_versions, const std::strin
     if (new_versions[index].size() == 0) {
       continue;
     }
-    zip_t* source = sources.emplace_back(open_zip(source_of(new_versions[index].bytes()), ZIP_RDONLY)).get();
-    writer.require(zip.file_replace(writer.get(), index, zip.source_zip(writer.get(), source, 0, 0, 0, -1), 0) == 0);
+    zip_t* source =
+        sources.emplace_back(open_zip(source_of(new_versions[index].bytes()), ZIP_RDONLY)).get();
+    writer.require(zip.file_replace(writer.get(), index,
+                                    zip.source_zip(writer.get(), source, 0, 0, 0, -1), 0) == 0);
     // libzip takes a mode that equals the old one for unset, and then uses that of the source.
     writer.make_like(member, index);
   }

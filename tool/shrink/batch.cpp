@@ -52,7 +52,8 @@ Rope shrink_wheel(const Blob& file, const ShrinkOptions& options, Outcome& outco
   wheel.for_each_member([&](std::size_t index, const Blob& member) {
     if (member.size() != 0) {
       Outcome own;
-      const Rewritten result = shrink_found_file(member, options, outcome.path + "/" + wheel.members()[index].name, own);
+      const Rewritten result =
+          shrink_found_file(member, options, outcome.path + "/" + wheel.members()[index].name, own);
       if (!result.content.equals(member.bytes())) {
         const TemporaryPath written(wheel.scratch(index, "shrunk"));
         write_file(written.path(), result.content);
@@ -83,7 +84,8 @@ void shrink_item(const ShrinkItem& item, const ShrinkOptions& options, Outcome& 
     if (is_wheel) {
       return Rewritten{shrink_wheel(file, options, outcome, advance)};
     }
-    return item.named ? shrink_file(file, options) : shrink_found_file(file, options, item.input, outcome);
+    return item.named ? shrink_file(file, options)
+                      : shrink_found_file(file, options, item.input, outcome);
   });
   outcome.untouched += result.untouched;
   outcome.size_before = file.size();
@@ -100,10 +102,12 @@ void shrink_item(const ShrinkItem& item, const ShrinkOptions& options, Outcome& 
   OutputFile output(scratch ? scratch->path() + "/result" : item.output, item.input);
   output.write(result.content);
   if (differs && !is_wheel) {
-    const Changes changes = about(item.input, [&] { return verify_file(file, output.read_back(), options); });
+    const Changes changes =
+        about(item.input, [&] { return verify_file(file, output.read_back(), options); });
     add_changes(outcome, changes, outcome.size_before - outcome.size_after);
   }
-  outcome.replaced_link = item.output == item.input && std::filesystem::is_symlink(to_path(item.input));
+  outcome.replaced_link =
+      item.output == item.input && std::filesystem::is_symlink(to_path(item.input));
   // Windows cannot replace a file that is mapped.
   result = {};
   file = {};
@@ -133,7 +137,8 @@ std::vector<Outcome> shrink_all(const Destinations& destinations, const ShrinkOp
         bar.advance(amount);
       });
       for (const ShrinkItem& other : std::span(groups[index]).subspan(1)) {
-        const bool stays = other.output.empty() || (other.output == other.input && !outcome.changed);
+        const bool stays =
+            other.output.empty() || (other.output == other.input && !outcome.changed);
         if (Outcome again; !stays && !replace_by_hard_link(first.output, other.output)) {
           shrink_item(other, options, again, [](std::uint64_t) {});
         }

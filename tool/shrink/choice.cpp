@@ -41,7 +41,8 @@ void choose_for_driver(const Container& container, std::uint32_t sm, std::option
 
 /// LTO IR may be linked at run time, whichever section it is in.
 void choose_for_links(const Container& container, std::uint32_t sm, bool is_input, Places& places) {
-  for (const Arch::Suffix suffix : {Arch::Suffix::none, Arch::Suffix::family, Arch::Suffix::exact}) {
+  for (const Arch::Suffix suffix :
+       {Arch::Suffix::none, Arch::Suffix::family, Arch::Suffix::exact}) {
     choose(image_for_link(container.entries, {sm, suffix}, true), places);
     choose(is_input ? image_for_link(container.entries, {sm, suffix}, false) : nullptr, places);
   }

@@ -31,7 +31,8 @@ struct CoffFile {
       }
     }
     for (std::uint64_t index = 0; index < tables.section_count; ++index) {
-      const auto& header = headers.emplace_back(load<coff::SectionHeader>(file.bytes(), header_offset(index)));
+      const auto& header =
+          headers.emplace_back(load<coff::SectionHeader>(file.bytes(), header_offset(index)));
       const auto start = starts.lower_bound(header.offset);
       if (start != starts.end() && *start - header.offset < content_of(index).size()) {
         slots.emplace(index, SlotSection(file.share(content_of(index)), containers));
@@ -45,7 +46,8 @@ struct CoffFile {
 
   [[nodiscard]] Bytes content_of(std::uint64_t index) const {
     const coff::SectionHeader& header = headers[index];
-    const std::uint32_t size = is_pe(file.bytes()) ? std::min(header.size, header.virtual_size) : header.size;
+    const std::uint32_t size =
+        is_pe(file.bytes()) ? std::min(header.size, header.virtual_size) : header.size;
     return header.offset == 0 ? Bytes() : slice(file.bytes(), header.offset, size);
   }
 };
@@ -62,24 +64,28 @@ struct CoffSymbol {
     const std::uint64_t size = coff_file.tables.symbol_size;
     const std::uint64_t offset = coff_file.tables.symbols_offset + (index * size);
     const Bytes record = slice(coff_file.file.bytes(), offset, size);
-    const std::uint64_t number =
-        size == coff::symbol_size ? load<std::uint16_t>(record, 12) : load<std::uint32_t>(record, 12);
-    return {offset, load<std::uint32_t>(record, 8), number - 1, load<std::uint8_t>(record, size - 2),
-            load<std::uint8_t>(record, size - 1)};
+    const std::uint64_t number = size == coff::symbol_size ? load<std::uint16_t>(record, 12)
+                                                           : load<std::uint32_t>(record, 12);
+    return {offset, load<std::uint32_t>(record, 8), number - 1,
+            load<std::uint8_t>(record, size - 2), load<std::uint8_t>(record, size - 1)};
   }
 };
 
 /// A section that code refers to goes to `kept_whole`.
-void note_coff_relocations(CoffFile& object, std::uint64_t user, std::set<std::uint64_t>& kept_whole) {
+void note_coff_relocations(CoffFile& object, std::uint64_t user,
+                           std::set<std::uint64_t>& kept_whole) {
   constexpr std::uint64_t record_size = 10;
   const Bytes file = object.file.bytes();
   const coff::SectionHeader& header = object.headers[user];
-  const bool is_x64 = load<std::uint16_t>(file, object.tables.symbol_size == coff::symbol_size ? 0 : 6) ==
-                      coff::machine_x64;
+  const bool is_x64 =
+      load<std::uint16_t>(file, object.tables.symbol_size == coff::symbol_size ? 0 : 6) ==
+      coff::machine_x64;
   const bool many = (header.characteristics & has_many_relocations) != 0;
-  const std::uint64_t count = many ? load<std::uint32_t>(file, header.relocations_offset) : header.relocation_count;
+  const std::uint64_t count =
+      many ? load<std::uint32_t>(file, header.relocations_offset) : header.relocation_count;
   for (std::uint64_t index = many ? 1 : 0; index < count; ++index) {
-    const Bytes record = slice(file, header.relocations_offset + (index * record_size), record_size);
+    const Bytes record =
+        slice(file, header.relocations_offset + (index * record_size), record_size);
     const CoffSymbol symbol = CoffSymbol::read(object, load<std::uint32_t>(record, 4));
     const auto found = object.slots.find(symbol.section);
     if (found == object.slots.end()) {
@@ -99,7 +105,8 @@ void note_coff_relocations(CoffFile& object, std::uint64_t user, std::set<std::u
 /// The words of a PE file's data that hold the address of a container, or one within it.
 void note_pe_pointers(CoffFile& image, std::uint64_t image_base) {
   for (std::uint64_t user = 0; user < image.headers.size(); ++user) {
-    if (image.slots.contains(user) || (image.headers[user].characteristics & (holds_code | is_discardable)) != 0) {
+    if (image.slots.contains(user) ||
+        (image.headers[user].characteristics & (holds_code | is_discardable)) != 0) {
       continue;
     }
     const Bytes content = image.content_of(user);
@@ -160,8 +167,9 @@ Rewritten shrink_coff_object(const Blob& file, const std::vector<Container>& con
   for (auto& [index, section] : object.slots) {
     coff::SectionHeader& header = object.headers[index];
     // No container moves, so only the last can give up its room.
-    const bool keeps_end = kept_whole.contains(index) || (header.characteristics & is_comdat) != 0 ||
-                           section.slots().empty() || section.slots().back().keeps_room();
+    const bool keeps_end = kept_whole.contains(index) ||
+                           (header.characteristics & is_comdat) != 0 || section.slots().empty() ||
+                           section.slots().back().keeps_room();
     section.pin_all();
     Rope content = section.arrange();
     if (!keeps_end) {

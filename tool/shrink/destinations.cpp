@@ -46,9 +46,11 @@ void on_file_system(const Work& work) {
 
 }  // namespace
 
-Destinations::Destinations(const Strings& paths, Form form, const std::string& output) : form_(form) {
+Destinations::Destinations(const Strings& paths, Form form, const std::string& output)
+    : form_(form) {
   on_file_system([&] {
-    const bool into_folder = form == Form::copy && (paths.size() > 1 || (is_folder(output) && !is_folder(paths.front())));
+    const bool into_folder = form == Form::copy &&
+                             (paths.size() > 1 || (is_folder(output) && !is_folder(paths.front())));
     Strings outputs;
     for (const std::string& path : paths) {
       const std::string own = from_path(to_path(output) / named_folder(path).filename());
@@ -65,7 +67,8 @@ Destinations::Destinations(const Strings& paths, Form form, const std::string& o
       if (is_folder(paths[index])) {
         add_folder(paths[index], outputs[index]);
       } else if (fs::exists(status) && !fs::is_regular_file(status)) {
-        throw Error("{} is not a regular file, so the result could not be read back", outputs[index]);
+        throw Error("{} is not a regular file, so the result could not be read back",
+                    outputs[index]);
       } else {
         items_.push_back({paths[index], outputs[index], true});
       }
@@ -111,7 +114,8 @@ void Destinations::add_folder(const std::string& folder, const std::string& outp
       continue;
     } else if (entry.type == Type::link) {
       const fs::path target = next_in_chain(from);
-      fs::create_symlink(stays_inside ? target.lexically_relative(own_name(from).parent_path()) : target, to);
+      fs::create_symlink(
+          stays_inside ? target.lexically_relative(own_name(from).parent_path()) : target, to);
     } else if (entry.type == Type::folder) {
       fs::create_directory(to, from);
       fs::permissions(to, fs::perms::owner_all, fs::perm_options::add);
@@ -120,7 +124,8 @@ void Destinations::add_folder(const std::string& folder, const std::string& outp
       // Python compares it with the time that its compiled files record.
       fs::last_write_time(to, fs::last_write_time(from));
     } else {
-      throw Error("{} is neither a file, a folder nor a link, and cannot be copied", from_path(from));
+      throw Error("{} is neither a file, a folder nor a link, and cannot be copied",
+                  from_path(from));
     }
   }
 }
@@ -128,7 +133,9 @@ void Destinations::add_folder(const std::string& folder, const std::string& outp
 /// Such a link stays, since what it leads to is shrunk. Any other is replaced by a file.
 void Destinations::drop_links_to_other_items() {
   std::set<fs::path> names;
-  std::erase_if(items_, [&](const ShrinkItem& item) { return !names.insert(own_name(to_path(item.input))).second; });
+  std::erase_if(items_, [&](const ShrinkItem& item) {
+    return !names.insert(own_name(to_path(item.input))).second;
+  });
   std::erase_if(items_, [&](const ShrinkItem& item) {
     const fs::path path = to_path(item.input);
     return fs::is_symlink(path) && fs::exists(path) && names.contains(next_in_chain(path));

@@ -54,7 +54,8 @@ std::vector<ObjectPointer> note_relocations(const ElfFile& elf_file, std::uint64
 }
 
 /// Other objects can refer to a global symbol. The hidden label of our include file has no users.
-void note_global_symbols(const ElfFile& elf_file, std::uint64_t symbols_index, SlotSections& sections) {
+void note_global_symbols(const ElfFile& elf_file, std::uint64_t symbols_index,
+                         SlotSections& sections) {
   constexpr int global = 1;
   constexpr int hidden = 2;
   const SymbolTable symbols(elf_file, symbols_index);

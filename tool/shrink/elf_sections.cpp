@@ -15,7 +15,7 @@ bool is_usual_elf(const ElfFile& elf_file) {
 }
 
 SlotSections find_slots(const Blob& file, const ElfFile& elf_file,
-                    const std::vector<Container>& containers) {
+                        const std::vector<Container>& containers) {
   std::set<std::string_view> names;
   for (const Container& container : containers) {
     names.insert(container.among_other_data ? "" : std::string_view(container.section));

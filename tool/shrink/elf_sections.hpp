@@ -13,7 +13,7 @@ namespace fatbin {
 bool is_usual_elf(const ElfFile& elf_file);
 
 SlotSections find_slots(const Blob& file, const ElfFile& elf_file,
-                    const std::vector<Container>& containers);
+                        const std::vector<Container>& containers);
 
 class SymbolTable {
  public:

@@ -54,7 +54,8 @@ bool is_in_one_segment(const ElfFile& elf_file, std::uint64_t start, std::uint64
 std::optional<HeaderRoom> HeaderRoom::plan(const ElfFile& elf_file, std::uint64_t more_segments) {
   const elf::FileHeader& header = elf_file.header();
   const auto& sections = elf_file.section_headers();
-  const std::uint64_t start = header.segments_offset + (header.segment_count * sizeof(elf::Segment));
+  const std::uint64_t start =
+      header.segments_offset + (header.segment_count * sizeof(elf::Segment));
   const std::uint64_t needed = more_segments * sizeof(elf::Segment);
   // A multiple of 16 keeps the alignment of all that slides.
   HeaderRoom room{.distance = align_up(needed, 16), .start = start, .end = start + needed};
@@ -66,11 +67,14 @@ std::optional<HeaderRoom> HeaderRoom::plan(const ElfFile& elf_file, std::uint64_
       break;
     }
     const bool is_table = dynamic_tag_of(section) != 0;
-    if (section.offset < start || section.alignment > 16 || (section.flags & elf::flag_allocated) == 0 ||
-        !(is_table || section.type == elf::section_note || elf_file.name_of(section) == ".interp")) {
+    if (section.offset < start || section.alignment > 16 ||
+        (section.flags & elf::flag_allocated) == 0 ||
+        !(is_table || section.type == elf::section_note ||
+          elf_file.name_of(section) == ".interp")) {
       break;
     }
-    // The place of the one that leaves is lost, so the smallest is best. patchelf needs .dynstr here.
+    // The place of the one that leaves is lost, so the smallest is best. patchelf needs .dynstr
+    // here.
     if (is_table && section.type != elf::section_strtab && section.size >= room.distance &&
         (!best || section.size < sections[best->leaving.value_or(0)].size)) {
       best = room;

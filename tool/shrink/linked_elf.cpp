@@ -6,6 +6,7 @@
 #include "shrink/formats.hpp"
 #include "shrink/header_room.hpp"
 #include "shrink/references.hpp"
+#include "support/error.hpp"
 
 namespace fatbin {
 namespace {
@@ -60,7 +61,8 @@ class LinkedElf {
     std::set<std::uint64_t> places;
     for (const elf::Segment& segment : segments_) {
       for (const elf::SectionHeader& section : elf_.section_headers()) {
-        if (segment.type == elf::segment_note && section.offset - segment.offset < segment.file_size) {
+        if (segment.type == elf::segment_note &&
+            section.offset - segment.offset < segment.file_size) {
           places.insert({section.address, section.address + 16});
         }
       }
@@ -98,7 +100,8 @@ class LinkedElf {
       return found;
     };
     for (const Mention& mention : find_mentions(elf_, last, is_start)) {
-      notes_are_referred_to_ |= mention.form == Mention::Form::relative && notes.contains(mention.target);
+      notes_are_referred_to_ |=
+          mention.form == Mention::Form::relative && notes.contains(mention.target);
       locate(mention.target, [&](SlotSection& section, std::uint64_t offset) {
         if (section.is_start(offset)) {
           section.pin(offset);
@@ -112,7 +115,8 @@ class LinkedElf {
 
   /// A program may find what is appended to it by its offset.
   [[nodiscard]] bool has_appendix() const {
-    std::uint64_t end = elf_.header().sections_offset + (sections_.size() * sizeof(elf::SectionHeader));
+    std::uint64_t end =
+        elf_.header().sections_offset + (sections_.size() * sizeof(elf::SectionHeader));
     for (const elf::SectionHeader& section : sections_) {
       end = std::max(end, section.type == elf::section_nobits ? 0 : section.offset + section.size);
     }
@@ -133,6 +137,14 @@ class LinkedElf {
     }
     const bool is_loaded = loaded_from(segments_, section.address, section.size) == section.offset;
     return found.size() == 1 && is_loaded ? found.front() : nullptr;
+  }
+
+  elf::Segment& segment_to_split(std::uint64_t index) {
+    elf::Segment* segment = only_segment_of(old(index));
+    if (segment == nullptr) {
+      throw Error("damaged: its sections overlap");
+    }
+    return *segment;
   }
 
   /// Whole pages can leave. An alignment for huge pages is given up only where it would cost much.
@@ -179,7 +191,7 @@ class LinkedElf {
 
   std::uint64_t count_splits(const std::vector<Hole>& holes) {
     return static_cast<std::uint64_t>(std::ranges::count_if(holes, [&](const Hole& hole) {
-      return rest_after(old(hole.section), *only_segment_of(old(hole.section))).has_value();
+      return rest_after(old(hole.section), segment_to_split(hole.section)).has_value();
     }));
   }
 
@@ -217,7 +229,7 @@ class LinkedElf {
 
   /// Ends the segment at `end`, within what was the section `index`. A new one has the rest.
   void split_segment(std::uint64_t index, std::uint64_t end) {
-    elf::Segment& segment = *only_segment_of(old(index));
+    elf::Segment& segment = segment_to_split(index);
     elf::Segment rest = segment;
     const std::optional<std::uint64_t> next = rest_after(old(index), segment);
     segment.file_size = segment.memory_size = end - segment.address;
@@ -266,8 +278,9 @@ class LinkedElf {
       table.append(to_bytes(segment));
     }
     if (room_) {
-      const std::uint64_t end =
-          room_->sliding.empty() ? room_->start : old(room_->sliding.back()).offset + old(room_->sliding.back()).size;
+      const std::uint64_t end = room_->sliding.empty() ? room_->start
+                                                       : old(room_->sliding.back()).offset +
+                                                             old(room_->sliding.back()).size;
       const Rope sliding = edited_.take(room_->start, end - room_->start);
       if (sliding.size() != 0) {
         table = padded_to(table, room_->start + room_->distance - header.segments_offset);
@@ -293,7 +306,8 @@ class LinkedElf {
     correct_symbols(elf_, edited_, [&](SymbolTable::Symbol& symbol) {
       if (const auto found = slots_.find(symbol.section); found != slots_.end()) {
         move_symbol(symbol.record, found->second, old(symbol.section).address);
-      } else if (symbol.section < sections_.size() && symbol.record.value >= old(symbol.section).address) {
+      } else if (symbol.section < sections_.size() &&
+                 symbol.record.value >= old(symbol.section).address) {
         symbol.record.value += sections_[symbol.section].address - old(symbol.section).address;
       }
     });
@@ -311,7 +325,8 @@ class LinkedElf {
         split_segment(index, old(index).address + content.size());
         cuts.push_back({old(index).offset + old(index).size, cut});
       }
-      edited_.replace(old(index).offset, old(index).size, padded_to(content, old(index).size - cut));
+      edited_.replace(old(index).offset, old(index).size,
+                      padded_to(content, old(index).size - cut));
     }
     write_segments(cuts);
     elf::FileHeader header = elf_.header();

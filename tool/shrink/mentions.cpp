@@ -44,13 +44,14 @@ struct MentionFinder {
       // Without branches, so that it is done many bytes at a time.
       for (std::size_t i = 0; i < block; ++i) {
         const int lea = int{b[i + 1] == 0x8d} & int{(b[i + 2] & 0xc7) == 5};
-        marks[i] = static_cast<char>(int{(b[i] & 0xfa) == 0x48} &
-                                     (lea | int{(b[i + 1] & 0xf8) == 0xb8}));
+        marks[i] =
+            static_cast<char>(int{(b[i] & 0xfa) == 0x48} & (lea | int{(b[i + 1] & 0xf8) == 0xb8}));
       }
       for (std::size_t i = marked.find(1); i != Bytes::npos; i = marked.find(1, i + 1)) {
         if (b[i + 1] == 0x8d) {
           add(code.address + start + i + 7 +
-              static_cast<std::uint64_t>(std::int64_t{load<std::int32_t>(copy, i + 3)}), Mention::Form::relative);
+                  static_cast<std::uint64_t>(std::int64_t{load<std::int32_t>(copy, i + 3)}),
+              Mention::Form::relative);
         } else {
           add(load<std::uint64_t>(copy, i + 2));
           add(load<std::uint64_t>(copy, i + 2) + got);
@@ -84,7 +85,8 @@ struct MentionFinder {
 
   void read_fixed_addresses(const Stretch& data) {
     for (std::uint64_t at = 0; at + 4 <= data.bytes.size(); ++at) {
-      const bool is_word = !data.is_code && (data.address + at) % 8 == 0 && at + 8 <= data.bytes.size();
+      const bool is_word =
+          !data.is_code && (data.address + at) % 8 == 0 && at + 8 <= data.bytes.size();
       add(load<std::uint32_t>(data.bytes, at));
       if (is_word) {
         add(load<std::uint64_t>(data.bytes, at), Mention::Form::word);

@@ -13,19 +13,24 @@ constexpr std::uint64_t zeros_worth_a_note = std::uint64_t{256} << 10;
 std::string outcome_row(const Outcome& outcome) {
   const double saved = 100 * static_cast<double>(outcome.size_before - outcome.size_after) /
                        static_cast<double>(std::max<std::uint64_t>(outcome.size_before, 1));
-  return formatted("{:>9} {:>9} {:>5.0f}% {:>10}  {}\n", readable(outcome.size_before), readable(outcome.size_after),
-                   saved, outcome.untouched == 0 ? "" : readable(outcome.untouched), printable(outcome.path));
+  return formatted("{:>9} {:>9} {:>5.0f}% {:>10}  {}\n", readable(outcome.size_before),
+                   readable(outcome.size_after), saved,
+                   outcome.untouched == 0 ? "" : readable(outcome.untouched),
+                   printable(outcome.path));
 }
 
 std::string notes_on_outcome(const Outcome& outcome) {
   std::string notes;
   const bool is_all_the_gain = outcome.zeroed != 0 && outcome.size_after == outcome.size_before;
   if (is_all_the_gain || outcome.zeroed > std::max(zeros_worth_a_note, outcome.size_before / 50)) {
-    notes += formatted("{}: {} could not leave the file and are now zeros, so that gain shows only once it is compressed.\n",
-                       printable(outcome.path), readable(outcome.zeroed));
+    notes += formatted(
+        "{}: {} could not leave the file and are now zeros, so that gain shows only once it is "
+        "compressed.\n",
+        printable(outcome.path), readable(outcome.zeroed));
   }
   if (outcome.replaced_link) {
-    notes += formatted("{}: this link is now a file, and what it led to is unchanged.\n", printable(outcome.path));
+    notes += formatted("{}: this link is now a file, and what it led to is unchanged.\n",
+                       printable(outcome.path));
   }
   return notes;
 }
@@ -56,14 +61,16 @@ std::string describe_outcomes(const std::vector<Outcome>& outcomes, const Shrink
   }
   total.path = formatted("total of {} files", count);
   if (total.untouched != 0) {
-    notes += formatted("{} of device code is untouched, since only its own program knows how it is read.\n",
-                       readable(total.untouched));
+    notes += formatted(
+        "{} of device code is untouched, since only its own program knows how it is read.\n",
+        readable(total.untouched));
   }
   if (total.changes.newly_uses_zstd && !options.driver) {
-    notes += formatted("The result uses zstd, which needs a driver for CUDA {} or newer.\n", first_driver_with_zstd.name());
+    notes += formatted("The result uses zstd, which needs a driver for CUDA {} or newer.\n",
+                       first_driver_with_zstd.name());
   }
-  return formatted("{:>9} {:>9} {:>6} {:>10}  File\n", "Before", "After", "Saved", "Untouched") + rows +
-         (count > 1 ? outcome_row(total) : "") + (notes.empty() ? "" : "\n") + notes;
+  return formatted("{:>9} {:>9} {:>6} {:>10}  File\n", "Before", "After", "Saved", "Untouched") +
+         rows + (count > 1 ? outcome_row(total) : "") + (notes.empty() ? "" : "\n") + notes;
 }
 
 Strings doubts_about(const std::vector<Outcome>& outcomes) {
@@ -72,8 +79,10 @@ Strings doubts_about(const std::vector<Outcome>& outcomes) {
     extend(doubts, outcome.unreadable);
     const Changes& changes = outcome.changes;
     if (outcome.changed && changes.emptied != 0) {
-      doubts.push_back(formatted("{}: {} of {} containers had no image for the listed GPUs, which could not run them before either",
-                                 outcome.path, changes.emptied, changes.emptied + changes.serving));
+      doubts.push_back(
+          formatted("{}: {} of {} containers had no image for the listed GPUs, which could not run "
+                    "them before either",
+                    outcome.path, changes.emptied, changes.emptied + changes.serving));
     } else if (outcome.changed && changes.serving == 0) {
       doubts.push_back(formatted("{}: it has no image for the listed GPUs", outcome.path));
     }

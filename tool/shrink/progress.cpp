@@ -12,7 +12,8 @@ constexpr int bar_width = 40;
 
 }  // namespace
 
-ProgressBar::ProgressBar(std::uint64_t total) : total_(total), visible_(total != 0 && is_terminal(stderr)) {
+ProgressBar::ProgressBar(std::uint64_t total)
+    : total_(total), visible_(total != 0 && is_terminal(stderr)) {
   advance(0);
 }
 

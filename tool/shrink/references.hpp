@@ -23,7 +23,8 @@ struct Pointer {
 
 /// The pointers that RELA and RELR relocations make, and those in wrappers, which have none in a
 /// program with a fixed address. Exported symbols count as pointers that cannot be corrected.
-std::vector<Pointer> find_pointers(Bytes file, const ElfFile& elf_file, const AddressFilter& wanted);
+std::vector<Pointer> find_pointers(Bytes file, const ElfFile& elf_file,
+                                   const AddressFilter& wanted);
 
 struct Mention {
   enum class Form : std::uint8_t {

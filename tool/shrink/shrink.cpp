@@ -28,7 +28,8 @@ bool is_signed(Bytes file) {
     return false;
   }
   const ElfFile elf_file(file);
-  constexpr std::array<std::string_view, 5> names = {".signature", ".sig", ".note.sig", ".note.signature", ".SUNW_signature"};
+  constexpr std::array<std::string_view, 5> names = {".signature", ".sig", ".note.sig",
+                                                     ".note.signature", ".SUNW_signature"};
   return file.ends_with("~Module signature appended~\n") ||
          std::ranges::any_of(elf_file.section_headers(), [&](const elf::SectionHeader& section) {
            return std::ranges::count(names, elf_file.name_of(section)) != 0;
@@ -142,7 +143,8 @@ Changes verify_file(const Blob& before, const Blob& after, const ShrinkOptions& 
   release_pages(before.bytes());
   const std::vector<ArchiveMember> new_members = read_archive(after.bytes());
   release_pages(after.bytes());
-  if (!std::ranges::equal(old_members, new_members, {}, &ArchiveMember::name, &ArchiveMember::name)) {
+  if (!std::ranges::equal(old_members, new_members, {}, &ArchiveMember::name,
+                          &ArchiveMember::name)) {
     throw Error("the result would have other members, so nothing was written");
   }
   std::vector<Changes> each(old_members.size());

@@ -37,7 +37,8 @@ SlotSection::SlotSection(Blob content, const std::vector<Container>& containers)
     const std::uint64_t offset = offset_in(content_.bytes(), container.stored.bytes());
     if (offset < content_.size() && container.stored.size() <= content_.size() - offset &&
         !container.among_other_data &&
-        (slots_.empty() || offset >= slots_.back().offset + slots_.back().container->stored.size())) {
+        (slots_.empty() ||
+         offset >= slots_.back().offset + slots_.back().container->stored.size())) {
       if (!slots_.empty()) {
         slots_.back().room = offset - slots_.back().offset;
       }
@@ -108,8 +109,9 @@ Rope SlotSection::arrange() {
   for (Slot& slot : slots_) {
     // A slot that keeps its room keeps its alignment too, for all that a program may expect.
     const std::uint64_t alignment = slot.keeps_room() ? 16 : 8;
-    slot.new_offset =
-        slot.pinned ? slot.offset : slot.offset - ((slot.offset - result.size()) / alignment * alignment);
+    slot.new_offset = slot.pinned
+                          ? slot.offset
+                          : slot.offset - ((slot.offset - result.size()) / alignment * alignment);
     result = padded_to(std::move(result), slot.new_offset);
     result.append(slot.keeps_room() ? padded_to(slot.content, slot.room) : slot.content);
   }

@@ -52,9 +52,11 @@ std::vector<const Entry*> images_in_use(const Container& container, const Shrink
   for (const std::uint32_t sm : options.gpus) {
     const Prediction prediction = predict(container, sm, std::nullopt);
     const Arch arch{sm, Arch::Suffix::exact};
-    images.insert(images.end(),
-                  {prediction.image, prediction.doubtful, image_for_link(container.entries, arch, true),
-                   container.in_relocatable_section ? image_for_link(container.entries, arch, false) : nullptr});
+    images.insert(
+        images.end(),
+        {prediction.image, prediction.doubtful, image_for_link(container.entries, arch, true),
+         container.in_relocatable_section ? image_for_link(container.entries, arch, false)
+                                          : nullptr});
   }
   return images;
 }
@@ -82,7 +84,8 @@ Changes compare_containers(const Container& before, const Container& after, bool
                      is_same_image(old_images[index], new_images[index]),
                  "the code that a listed GPU gets");
   }
-  const bool serves = std::ranges::any_of(old_images, [](const Entry* image) { return image != nullptr; });
+  const bool serves =
+      std::ranges::any_of(old_images, [](const Entry* image) { return image != nullptr; });
   changes.serving = serves ? 1 : 0;
   changes.emptied = after.entries.empty() && !before.entries.empty() ? 1 : 0;
   return changes;
@@ -96,7 +99,8 @@ struct WrapperTarget {
 };
 
 /// The container that each pointer leads to, as the loader would follow it.
-std::vector<WrapperTarget> follow_pointers(const Blob& file, const std::vector<Container>& containers) {
+std::vector<WrapperTarget> follow_pointers(const Blob& file,
+                                           const std::vector<Container>& containers) {
   if (containers.empty() || containers.front().host != Container::Host::program_or_library ||
       !file.bytes().starts_with(elf::magic) || !is_usual_elf(ElfFile(file.bytes()))) {
     return {};
@@ -108,8 +112,8 @@ std::vector<WrapperTarget> follow_pointers(const Blob& file, const std::vector<C
     const Bytes stored = containers[index].stored.bytes();
     for (const elf::Segment& segment : segments) {
       const std::uint64_t within = offset_in(file.bytes(), stored) - segment.offset;
-      if (within < segment.file_size &&
-          loaded_from(segments, segment.address + within, stored.size()) == segment.offset + within) {
+      if (within < segment.file_size && loaded_from(segments, segment.address + within,
+                                                    stored.size()) == segment.offset + within) {
         by_address[segment.address + within] = index;
       }
     }
@@ -135,7 +139,8 @@ Changes& Changes::operator+=(const Changes& other) {
 
 Changes verify_shrunk(const Blob& before, const Blob& after, const ShrinkOptions& options) {
   const std::vector<Container> old_containers = read_any(before);
-  const std::vector<Container> new_containers = about("the result", [&] { return read_any(after); });
+  const std::vector<Container> new_containers =
+      about("the result", [&] { return read_any(after); });
   require_same(old_containers.size() == new_containers.size(), "the number of containers");
   const std::vector<WrapperTarget> targets = follow_pointers(after, new_containers);
   require_same(follow_pointers(before, old_containers) == targets, "where a pointer leads");

@@ -49,7 +49,8 @@ void reserve_file(std::FILE* file, std::uint64_t size);
 
 /// Maps the pages of `bytes` in one go, where that is faster than a fault for each.
 void map_pages(Bytes bytes);
-/// If `bytes` are of a mapped file, lets their pages go, so that memory does not grow with the file.
+/// If `bytes` are of a mapped file, lets their pages go, so that memory does not grow with the
+/// file.
 void release_pages(Bytes bytes);
 /// Gives an open file the whole mode and the extended attributes of `model`, as far as allowed.
 void copy_attributes(const std::string& model, std::FILE* file);

@@ -231,7 +231,8 @@ void copy_attributes(const std::string& model, std::FILE* file) {
   constexpr std::size_t longest = 65536;
   std::string names(longest, '\0');
   std::string value(longest, '\0');
-  names.resize(static_cast<std::size_t>(std::max<ssize_t>(listxattr(model.c_str(), names.data(), longest), 0)));
+  names.resize(static_cast<std::size_t>(
+      std::max<ssize_t>(listxattr(model.c_str(), names.data(), longest), 0)));
   for (const std::string& name : split(names, {"\0", 1})) {
     const ssize_t size = getxattr(model.c_str(), name.c_str(), value.data(), longest);
     // These two describe the old content.

@@ -97,8 +97,9 @@ std::FILE* open_file(const std::string& path, const char* mode) {
 
 std::FILE* create_file(const std::string& path, const std::string& /*model*/) {
   // Shared for deletion, so that an interruption can remove it while it is open.
-  const HANDLE handle = CreateFileW(widen(path).c_str(), GENERIC_WRITE, FILE_SHARE_DELETE | FILE_SHARE_READ, nullptr,
-                                    CREATE_NEW, FILE_ATTRIBUTE_NORMAL, nullptr);
+  const HANDLE handle =
+      CreateFileW(widen(path).c_str(), GENERIC_WRITE, FILE_SHARE_DELETE | FILE_SHARE_READ, nullptr,
+                  CREATE_NEW, FILE_ATTRIBUTE_NORMAL, nullptr);
   if (handle == INVALID_HANDLE_VALUE) {
     const DWORD cause = GetLastError();
     throw std::system_error(cause == ERROR_FILE_EXISTS
