@@ -71,7 +71,8 @@ def test_shrunk_library_has_the_usage_requirements_of_the_original(scratch, gene
         Project(scratch, generator),
         """foreach(part top low)
           add_library(vendor::${part} STATIC IMPORTED)
-          set_property(TARGET vendor::${part} PROPERTY IMPORTED_LOCATION ${CMAKE_SOURCE_DIR}/lib${part}.a)
+          set_property(TARGET vendor::${part} PROPERTY
+            IMPORTED_LOCATION ${CMAKE_SOURCE_DIR}/lib${part}.a)
           add_shrunk_library(small::${part} FROM vendor::${part} GPUS 90)
         endforeach()
         target_link_libraries(vendor::top INTERFACE vendor::low)

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "support/error.hpp"
+#include "support/platform.hpp"
 #include "support/text.hpp"
 
 namespace fatbin {
@@ -38,6 +39,7 @@ std::vector<ArchiveMember> all_members(Bytes file) {
       throw Error("damaged: no archive member starts at offset {}", offset);
     }
     Bytes content = slice(file, offset + header.size(), decimal_field(header.substr(48, 10)));
+    done_with(content);
     const std::uint64_t start = offset;
     offset = align_up(offset + header.size() + content.size(), 2);
 
@@ -46,7 +48,7 @@ std::vector<ArchiveMember> all_members(Bytes file) {
       long_names = content;
     }
     if (name.starts_with('/') && !is_digit(name[1])) {
-      members.push_back({std::string(name.substr(0, name.find(' '))), content, start});
+      members.push_back({std::string(name.substr(0, name.find(' '))), content, start, true});
       continue;
     }
     if (consume(name, "#1/")) {
@@ -63,10 +65,6 @@ std::vector<ArchiveMember> all_members(Bytes file) {
         {std::string(name.substr(0, name.find_last_not_of("/ ") + 1)), content, start});
   }
   return members;
-}
-
-bool is_own_table(const ArchiveMember& member, Bytes file) {
-  return file[member.offset] == '/' && !is_digit(file[member.offset + 1]);
 }
 
 /// The fields of an index that hold the offsets of members.
@@ -119,7 +117,7 @@ bool is_archive(Bytes file) {
 
 std::vector<ArchiveMember> read_archive(Bytes file) {
   std::vector<ArchiveMember> members = all_members(file);
-  std::erase_if(members, [&](const ArchiveMember& member) { return is_own_table(member, file); });
+  std::erase_if(members, [](const ArchiveMember& member) { return member.is_own_table; });
   return members;
 }
 
@@ -130,7 +128,7 @@ Rope replace_members(const Blob& file, const std::vector<Rope>& contents) {
   std::uint64_t end = archive_magic.size();
   auto replacement = contents.begin();
   for (const ArchiveMember& member : members) {
-    const bool stays = is_own_table(member, file.bytes());
+    const bool stays = member.is_own_table;
     parts.push_back(stays ? Rope(file.share(member.content)) : *replacement++);
     new_offsets[member.offset] = end;
     end +=
@@ -158,6 +156,7 @@ Rope replace_members(const Blob& file, const std::vector<Rope>& contents) {
     const std::uint64_t size = head.size() - member_header_size + parts[at].size();
     archive.append(head.replace(48, 10, formatted("{:<10}", size)));
     archive.append(parts[at]);
+    done_with(member.content);
     archive.append(std::string(size % 2, '\n'));
   }
   return archive;

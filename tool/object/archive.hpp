@@ -12,6 +12,8 @@ struct ArchiveMember {
   Bytes content;
   /// Of its header, in the archive.
   std::uint64_t offset;
+  /// An index, or the table of long names.
+  bool is_own_table = false;
 };
 
 bool is_archive(Bytes file);

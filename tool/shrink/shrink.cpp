@@ -80,7 +80,6 @@ bool is_object_member(const ArchiveMember& member) {
   return is_host_file(member.content) && !is_archive(member.content);
 }
 
-/// Each member's pages are let go when it is done, so that memory does not grow with the archive.
 void for_each_object(const std::vector<ArchiveMember>& members,
                      const std::function<void(std::size_t)>& work) {
   std::vector<std::uint64_t> sizes;
@@ -91,13 +90,12 @@ void for_each_object(const std::vector<ArchiveMember>& members,
     if (is_object_member(members[index])) {
       about(printable(members[index].name), [&] { work(index); });
     }
-    release_pages(members[index].content);
+    done_with(members[index].content);
   });
 }
 
 Rewritten shrink_archive(const Blob& file, const ShrinkOptions& options) {
   const std::vector<ArchiveMember> members = read_archive(file.bytes());
-  release_pages(file.bytes());
   std::vector<Rope> contents;
   for (const ArchiveMember& member : members) {
     contents.emplace_back(file.share(member.content));
@@ -140,9 +138,7 @@ Changes verify_file(const Blob& before, const Blob& after, const ShrinkOptions& 
     return without_expected_gaps(verify_shrunk(before, after, options), read_any(before));
   }
   const std::vector<ArchiveMember> old_members = read_archive(before.bytes());
-  release_pages(before.bytes());
   const std::vector<ArchiveMember> new_members = read_archive(after.bytes());
-  release_pages(after.bytes());
   if (!std::ranges::equal(old_members, new_members, {}, &ArchiveMember::name,
                           &ArchiveMember::name)) {
     throw Error("the result would have other members, so nothing was written");
@@ -153,7 +149,6 @@ Changes verify_file(const Blob& before, const Blob& after, const ShrinkOptions& 
     each[index] = verify_shrunk(before.share(old_members[index].content),
                                 after.share(new_members[index].content), options);
     containers[index] = read_any(before.share(old_members[index].content));
-    release_pages(new_members[index].content);
   });
   Changes changes;
   std::vector<Container> all;

@@ -131,8 +131,8 @@ void OutputFile::write(const Rope& rope) {
         map_pages(part);
       }
       write(part);
-      if (part.size() >= worth_a_call && !original_.empty()) {
-        release_pages(part);
+      if (!original_.empty()) {
+        done_with(part);
       }
     }
   }

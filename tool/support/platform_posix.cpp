@@ -92,15 +92,6 @@ void handle_unless_ignored(int signal, void (*handler)(int, siginfo_t*, void*)) 
   }
 }
 
-/// The name of the mapped file that `address` lies in, or nothing.
-std::string mapped_file_at(const void* address) {
-  const std::scoped_lock lock(mapped_files().mutex);
-  const auto file = mapped_files().by_start.lower_bound(address);
-  const bool known = file != mapped_files().by_start.end() &&
-                     address < static_cast<const char*>(file->first) + file->second.second;
-  return known ? file->second.first : "";
-}
-
 void advise(Bytes bytes, int advice) {
   const std::size_t lead =
       reinterpret_cast<std::uintptr_t>(bytes.data()) % static_cast<std::size_t>(getpagesize());
@@ -157,9 +148,12 @@ Blob map_file(const std::string& path, std::uint64_t size) {
 }
 
 std::string describe_lost_input(const void* address) {
-  const std::string name = mapped_file_at(address);
+  const std::scoped_lock lock(mapped_files().mutex);
+  const auto file = mapped_files().by_start.lower_bound(address);
+  const bool known = file != mapped_files().by_start.end() &&
+                     address < static_cast<const char*>(file->first) + file->second.second;
   return formatted("cannot read {}: it was cut short while in use, or its disk failed",
-                   name.empty() ? "a mapped file" : name);
+                   known ? file->second.first : "a mapped file");
 }
 
 std::FILE* open_file(const std::string& path, const char* mode) {
@@ -213,9 +207,16 @@ void map_pages([[maybe_unused]] Bytes bytes) {
 #endif
 }
 
-void release_pages(Bytes bytes) {
-  if (!bytes.empty() && !mapped_file_at(bytes.data()).empty()) {
-    advise(bytes, MADV_DONTNEED);
+void done_with(Bytes bytes) {
+  // One read can map megabytes around it, so the bytes themselves would be too little to let go.
+  constexpr std::uint64_t interval = std::uint64_t{48} << 20;
+  static std::atomic<std::uint64_t> total = 0;
+  const std::uint64_t before = total.fetch_add(bytes.size());
+  if ((before + bytes.size()) / interval != before / interval) {
+    const std::scoped_lock lock(mapped_files().mutex);
+    for (const auto& [start, file] : mapped_files().by_start) {
+      advise({static_cast<const char*>(start), file.second}, MADV_DONTNEED);
+    }
   }
 }
 

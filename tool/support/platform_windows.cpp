@@ -119,7 +119,7 @@ void reserve_file(std::FILE* /*file*/, std::uint64_t /*size*/) {}
 
 void map_pages(Bytes /*bytes*/) {}
 
-void release_pages(Bytes /*bytes*/) {}
+void done_with(Bytes /*bytes*/) {}
 
 void copy_attributes(const std::string& /*model*/, std::FILE* /*file*/) {}
 
