@@ -36,7 +36,9 @@ bool is_same_image(const Entry* before, const Entry* after) {
     const Blob old_payload = before->stored_payload();
     const Blob new_payload = after->stored_payload();
     map_pages(new_payload.bytes());
-    return old_payload.bytes() == new_payload.bytes();
+    const bool same = old_payload.bytes() == new_payload.bytes();
+    done_with(new_payload.bytes());
+    return same;
   }
   return without_padding(before->decode().bytes()) == without_padding(after->decode().bytes());
 }
