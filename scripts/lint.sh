@@ -46,7 +46,7 @@ echo 'module libraries [system] { header "libraries.h" export * }' >"$headers/li
 module=(-fmodules -fno-implicit-module-maps -fmodule-map-file="$headers/libraries.modulemap"
   -fmodules-cache-path="$headers/cache" -include "$headers/libraries.h")
 # The compiler checks format strings. The analyzer would spend each function's budget on doing so.
-flags=(-std=c++20 -I"$PWD/tool" -DFMT_HEADER_ONLY -DFMT_CONSTEVAL=)
+flags=(-std=c++20 -I"$PWD/tool" -I"$PWD/runtime" -DFMT_HEADER_ONLY -DFMT_CONSTEVAL=)
 files 'tool/*.cpp' 'tests/parsers/*.cpp' ':!*_windows.cpp' | tidy -- "${flags[@]}" "${module[@]}" \
   -Wall -Wextra -Wpedantic -Wconversion -Wshadow -I"$PWD/tool/nvfatbin/include" -Ibuild/tests/parsers \
   -DFATBIN_{VERSION,HOST_TRIPLE,TEST_DATA,ZIP_LIBRARY}='"text"'

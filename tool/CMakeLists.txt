@@ -19,7 +19,7 @@ _fatbin_target_triple(host_triple)
 
 function(fatbin_configure_target target)
   target_compile_features(${target} PRIVATE cxx_std_20)
-  target_include_directories(${target} PRIVATE "${Fatbin_SOURCE_DIR}/tool")
+  target_include_directories(${target} PRIVATE "${Fatbin_SOURCE_DIR}/tool" "${Fatbin_SOURCE_DIR}/runtime")
   target_compile_definitions(
     ${target}
     PRIVATE FATBIN_VERSION="${PROJECT_VERSION}" FATBIN_HOST_TRIPLE="${host_triple}"
@@ -60,7 +60,7 @@ endfunction()
 add_library(
   fatbin_core
   OBJECT
-  container/columns.cpp
+  ../runtime/pack.c
   container/container.cpp
   container/entry.cpp
   container/group.cpp
@@ -90,6 +90,7 @@ add_library(
   support/text.cpp
   support/words.cpp
 )
+set_source_files_properties(../runtime/pack.c PROPERTIES LANGUAGE CXX)
 fatbin_configure_target(fatbin_core)
 fatbin_compile_together(fatbin_core container "^container/")
 # The macros of the platform's headers stay out of the rest.
@@ -110,6 +111,11 @@ add_library(
   cli/step_commands.cpp
   cli/step_pack.cpp
   container/selection.cpp
+  container/solid/code.cpp
+  container/solid/cubin_stream.cpp
+  container/solid/leaders.cpp
+  container/solid/ptx_stream.cpp
+  container/solid/writer.cpp
   cuda/driver.cpp
   cuda/headers.cpp
   cuda/nvrtc.cpp
@@ -178,6 +184,7 @@ fatbin_compile_together(
   list
   "^(inspect/(breakdown|diff|kernel_costs|list|totals|treemap)\\.|cli/list_)"
 )
+fatbin_compile_together(fatbin_internal solid "^container/solid/")
 include(package/zip.cmake)
 fatbin_compile_together(fatbin_internal shrink "^(shrink/|package/|cli/shrink_)")
 target_link_libraries(fatbin_internal PRIVATE nlohmann_json::nlohmann_json)

@@ -1,13 +1,8 @@
 find_package(GTest REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 
-set(NAME unused)
-set(TAG "")
-configure_file("${Fatbin_SOURCE_DIR}/templates/unpack.c.in" unpack.inc @ONLY)
-
-add_library(fatbin_parser_targets OBJECT targets.cpp unpack_any.cpp)
+add_library(fatbin_parser_targets OBJECT targets.cpp)
 fatbin_configure_target(fatbin_parser_targets)
-target_include_directories(fatbin_parser_targets PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_definitions(
   fatbin_parser_targets
   PRIVATE FATBIN_TEST_DATA="${Fatbin_SOURCE_DIR}/tests/data"

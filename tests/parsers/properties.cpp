@@ -70,7 +70,7 @@ TEST_P(Parser, TakesDamageWithACleanError) {
 
 INSTANTIATE_TEST_SUITE_P(All, Parser,
                          ::testing::Values("container", "elf", "coff", "archive", "ptx", "tileir",
-                                           "options_file", "shrink", "record", "solid", "columns"));
+                                           "options_file", "shrink", "record", "solid", "columns", "stream"));
 
 TEST(Container, EveryTruncationIsRefused) {
   const ParserTarget& target = parser_targets().at("container");
@@ -115,7 +115,7 @@ TEST(Container, ReadingUndoesWriting) {
     const Blob pack = write_solid(plain, CompressMode::speed).flatten();
     const Blob unpacked(unpack_in_c(pack.bytes(), 0));
     for (const auto& entries :
-         {plain, read_solid(pack).entries, read_container(unpacked).entries}) {
+         {plain, read_solid(pack).front().entries, read_container(unpacked).entries}) {
       ASSERT_EQ(entries.size(), images.size());
       for (std::size_t index = 0; index < images.size(); ++index) {
         EXPECT_EQ(entries[index].image().bytes(), images[index].content.bytes());
@@ -135,6 +135,16 @@ Entry cubin_with_code(std::uint32_t sm, const std::string& code) {
   return {{.kind = Kind::cubin, .sm = sm}, "", std::nullopt, Blob(cubin)};
 }
 
+TEST(SolidPack, DamagedImagesComeBackAsTheyAre) {
+  const ParserTarget& target = parser_targets().at("solid_writer");
+  auto random = repeatable(13);
+  for (const std::string& seed : target.seeds) {
+    for (int round = 0; round < 500; ++round) {
+      EXPECT_TRUE(is_accepted(target, mutated(seed, random)));
+    }
+  }
+}
+
 TEST(SolidPack, AnyBytesSurviveAsMachineCode) {
   auto random = repeatable(10);
   std::vector<Entry> entries;
@@ -147,9 +157,9 @@ TEST(SolidPack, AnyBytesSurviveAsMachineCode) {
     entries.push_back(cubin_with_code(80 + static_cast<std::uint32_t>(entries.size()), code));
   }
   const Blob plain = write_container(entries).flatten();
-  const Blob pack = write_solid(entries, CompressMode::speed).flatten();
+  const Blob pack = write_solid({entries}, CompressMode::speed).flatten();
   EXPECT_TRUE(unpack_in_c(pack.bytes(), 0) == plain.bytes());
-  EXPECT_TRUE(write_container(read_solid(pack).entries).flatten().bytes() == plain.bytes());
+  EXPECT_TRUE(write_container(read_solid(pack).front().entries).flatten().bytes() == plain.bytes());
 }
 
 }  // namespace

@@ -4,11 +4,12 @@
 
 #include "cli/arguments.hpp"
 #include "cli/image_spec.hpp"
-#include "container/columns.hpp"
 #include "container/host_file.hpp"
 #include "container/input.hpp"
 #include "container/search.hpp"
 #include "container/solid.hpp"
+#include "container/solid/cubin_stream.hpp"
+#include "container/solid/ptx_stream.hpp"
 #include "embed/embedding.hpp"
 #include "image/cubin.hpp"
 #include "image/ptx.hpp"
@@ -22,14 +23,13 @@
 #include "inspect/verify.hpp"
 #include "object/archive.hpp"
 #include "object/coff_reader.hpp"
+#include "pack.h"
 #include "package/wheel.hpp"
 #include "shrink/shrink.hpp"
 #include "steps/depfile.hpp"
 #include "steps/nvcc_options.hpp"
 #include "support/file.hpp"
 #include "support/words.hpp"
-
-extern "C" void* unpack_any(const char* pack, std::size_t pack_size, int sm, std::size_t* size);
 
 namespace fatbin::testing {
 namespace {
@@ -163,71 +163,111 @@ void options_file(Bytes input) {
   }
 }
 
-/// The C decoder copies entry headers unread, and leaves their checks to whoever takes the fatbin.
-bool has_sound_entry_headers(Bytes pack) {
-  for (std::uint64_t index = 0; index < load<SolidHeader>(pack).count; ++index) {
-    const auto record =
-        load<SolidRecord>(pack, sizeof(SolidHeader) + (index * sizeof(SolidRecord)));
-    const auto header = load<EntryHeader>(pack, record.offset);
-    const Blob head = borrow(slice(pack, record.offset, header.header_size));
-    try {
-      const Entry entry(header, head, Blob());
-    } catch (const Error&) {
-      return false;
-    }
-  }
-  return true;
-}
-
-/// Like the C decoder, gives nothing for a pack that is damaged or has no images.
-std::string unpack_in_cpp(Bytes pack) {
-  try {
-    const Container parsed = is_solid(pack) ? read_solid(borrow(pack)) : Container();
-    return parsed.entries.empty() ? "" : flat(write_container(parsed.entries));
-  } catch (const Error&) {
-    return "";
-  }
-}
-
-void solid(Bytes input) {
-  // With the right size and checksum, the input gets past the first check.
-  std::string pack(input);
-  pad(pack, 8);
-  auto header = load<SolidHeader>(pack);
-  header.size = pack.size();
-  header.checksum = solid_checksum(pack.replace(0, sizeof header, to_bytes(header)));
-  pack.replace(0, sizeof header, to_bytes(header));
+/// Both ways into the decoder must agree.
+void read_pack(Bytes pack) {
   const std::vector<char> exact(pack.begin(), pack.end());
   const Bytes bytes(exact.data(), exact.size());
-
   unpack_in_c(bytes, 90);
-  const std::string by_c = unpack_in_c(bytes, 0);
-  const std::string by_cpp = unpack_in_cpp(bytes);
-  if (by_cpp.empty()) {
-    require(by_c.empty() || !has_sound_entry_headers(bytes), "only the C decoder takes a pack");
-  } else {
-    require(!by_c.empty(), "only the C++ reader takes a pack");
-    require(by_c == by_cpp, "the two readers of solid packs disagree");
-  }
-  inspect({read_solid(borrow(bytes))});
+  const std::string whole = unpack_in_c(bytes, 0);
+  const std::vector<Container> modules = read_solid(borrow(bytes));
+  require(flat(write_container(modules.front().entries)) == whole || modules.front().entries.empty(),
+          "a module differs from its images");
+  inspect(modules);
 }
 
-/// A payload's size and its stream. Within a pack, zstd would hide the stream from a fuzzer.
+/// With the right size and checksum, a pack of version 1 gets past the first check.
+void solid_pack(Bytes input) {
+  std::string pack(input);
+  pad(pack, 8);
+  const bool has_checksum = load<SolidHeader>(pack).version == 1;
+  pack.replace(offsetof(SolidHeader, size), 8, to_bytes(std::uint64_t{pack.size()}));
+  std::uint64_t sum = 0;
+  for (std::size_t at = 0; at < pack.size(); at += at == 16 ? 16 : 8) {
+    sum = (sum ^ load<std::uint64_t>(pack, at)) * 0x9e3779b97f4a7c15;
+    sum ^= sum >> 32;
+  }
+  read_pack(has_checksum ? pack.replace(24, 8, to_bytes(sum)) : pack);
+}
+
+/// Within a pack, zstd and its checksums would hide the directory and the streams from a fuzzer. So
+/// this takes a payload's size and then, each after its size, the shapes, the templates, further
+/// numbers for the directory, and a stream.
+void stream(Bytes input) {
+  const std::uint64_t size = load<std::uint32_t>(input) % (1 << 22);
+  input.remove_prefix(4);
+  const auto take = [&] {
+    const Bytes part = slice(input, 4, load<std::uint32_t>(input));
+    input.remove_prefix(4 + part.size());
+    return part;
+  };
+  const Bytes shapes = take();
+  const Bytes templates = take();
+  const Bytes links = take();
+  const Blob templates_frame = compress(templates, {Codec::zstd, 1});
+  const Blob frame = compress(input, {Codec::zstd, 1});
+  const std::string head =
+      std::string(8, '\0') + to_bytes(EntryHeader{.kind = Kind::index, .header_size = sizeof(EntryHeader), .payload_size = size});
+  std::string directory = "\1";
+  const auto put = [&](std::initializer_list<std::uint64_t> numbers, Bytes then) {
+    for (const std::uint64_t number : numbers) {
+      solid::put_number(directory, number);
+    }
+    directory += then;
+  };
+  put({shapes.size() / 16}, shapes);
+  put({head.size()}, head);
+  put({templates_frame.size(), templates.size()}, links);
+  put({frame.size(), input.size()}, "");
+  const Blob list = compress(directory, {Codec::zstd, 1});
+  const SolidHeader header{.image_count = 1, .directory_frame_size = static_cast<std::uint32_t>(list.size()),
+                           .directory_size = static_cast<std::uint32_t>(directory.size())};
+  solid_pack(to_bytes(header).append(list.bytes()).append(templates_frame.bytes()).append(frame.bytes()));
+}
+
+std::string stream_seed(Bytes payload, bool is_text) {
+  solid::ShapeMap shape_counts;
+  solid::TemplateCounts template_counts;
+  for (const Bytes code : solid::code_sections(payload)) {
+    solid::count_shapes(code, shape_counts);
+  }
+  solid::count_templates(is_text ? payload : "", template_counts);
+  const solid::ShapeTable shapes(shape_counts);
+  const solid::TemplateTable templates(template_counts);
+  std::string seed = to_bytes(static_cast<std::uint32_t>(payload.size()));
+  for (const std::string& part : {shapes.bytes(), templates.bytes(), std::string("\1\0\0", 3)}) {
+    seed += to_bytes(static_cast<std::uint32_t>(part.size())) + part;
+  }
+  return seed + (is_text ? solid::ptx_stream(payload, templates) : solid::cubin_stream(payload, shapes).value_or(solid::Stream())).bytes;
+}
+
+/// A payload's size and a stream of version 1.
 void columns(Bytes input) {
   const std::uint64_t size = load<std::uint32_t>(input);
-  const Bytes stream = input.substr(4);
-  const Blob frame = compress(stream, {Codec::zstd, 1});
-  const SolidRecord record{.offset = sizeof(SolidHeader) + sizeof(SolidRecord),
-                           .frame_size = static_cast<std::uint32_t>(frame.size()),
-                           .stream_size = stream.size()};
-  const EntryHeader header{
-      .kind = Kind::index, .header_size = sizeof(EntryHeader), .payload_size = size};
-  solid(to_bytes(SolidHeader{.count = 1}) + to_bytes(record) + to_bytes(header) +
-        std::string(frame.bytes()));
+  const Blob frame = compress(input.substr(4), {Codec::zstd, 1});
+  const std::array<std::uint64_t, 4> record = {sizeof(SolidHeader) + 32, 0xffffffff00000000 + frame.size(), 0, input.size() - 4};
+  const EntryHeader header{.kind = Kind::index, .header_size = sizeof(EntryHeader), .payload_size = size};
+  solid_pack(to_bytes(SolidHeader{.version = 1, .image_count = 1}) + to_bytes(record) + to_bytes(header).append(frame.bytes()));
+}
 
-  const Blob payload = join_columns(stream, size);
-  const Blob again = split_into_columns(payload.bytes(), payload.bytes().substr(size / 3), stream);
-  require(join_columns(again.bytes(), size).bytes() == payload.bytes(), "columns lose bytes");
+/// The first stream of the pack that refers to no other.
+std::string columns_seed(Bytes pack) {
+  std::uint64_t record = sizeof(SolidHeader);
+  while (load<std::uint32_t>(pack, record + 12) != FATBIN_NONE) {
+    record += 32;
+  }
+  const auto at = load<std::uint64_t>(pack, record);
+  const auto header = load<EntryHeader>(pack, at);
+  const Bytes frame = slice(pack, at + header.header_size, load<std::uint32_t>(pack, record + 8));
+  return to_bytes(static_cast<std::uint32_t>(header.payload_size))
+      .append(decompress(frame, Codec::zstd, load<std::uint64_t>(pack, record + 24)).bytes());
+}
+
+/// Whatever the bytes of an image, they come back.
+void solid_writer(Bytes input) {
+  const Kind kind = input.starts_with("\177") ? Kind::cubin : Kind::ptx;
+  const std::vector<Entry> entries = {{{.kind = kind, .sm = 90}, "", std::nullopt, borrow(input)}};
+  const std::string pack = flat(write_solid({entries}, CompressMode::speed));
+  require(unpack_in_c(pack, 0) == flat(write_container(entries)), "an image does not come back");
 }
 
 /// Whatever is accepted must pass its own verification, or be refused by it, and never grow.
@@ -260,7 +300,7 @@ std::string archive_of(const Strings& members) {
 
 std::map<std::string, ParserTarget> make_targets() {
   const Blob pack = read_file(FATBIN_TEST_DATA "/version1.fatpack");
-  const std::vector<Entry> all = read_solid(pack).entries;
+  const std::vector<Entry> all = read_solid(pack).front().entries;
   const std::string cubin(all.at(4).image().bytes());
   const std::string text(all.at(6).image().bytes());
 
@@ -283,7 +323,6 @@ std::map<std::string, ParserTarget> make_targets() {
     return flat(
         embedding_as_object(prepare_embedding(content, options), {format, Machine::x86_64}));
   };
-  const Bytes code = cubin_code(cubin);
   const std::string unregistered =
       replace_all(object(ObjectFormat::elf, true), "__nv_relfatbin", ".rodata.kernel");
   const Strings elves = {object(ObjectFormat::elf, true), object(ObjectFormat::elf, false), cubin,
@@ -313,11 +352,10 @@ std::map<std::string, ParserTarget> make_targets() {
         {std::string(read_file(FATBIN_TEST_DATA "/shrinkable.so").bytes()), fatbins.back(),
          elves[0], coffs[0], archive_of({elves[0], coffs[1]})}}},
       {"record", {record, {"x,sha256=a,1\r\n\"a,b\",,\n\"c\"\"\",,\n"}}},
-      {"solid", {solid, {std::string(pack.bytes())}}},
-      {"columns",
-       {columns,
-        {to_bytes(static_cast<std::uint32_t>(code.size())) +
-         std::string(split_into_columns(code, code.substr(8, 320), "").bytes())}}},
+      {"solid", {solid_pack, {std::string(pack.bytes()), flat(write_solid({all, all}, CompressMode::speed))}}},
+      {"columns", {columns, {columns_seed(pack.bytes())}}},
+      {"stream", {stream, {stream_seed(cubin, false), stream_seed(text, true)}}},
+      {"solid_writer", {solid_writer, {cubin, text}}},
   };
 }
 
@@ -330,8 +368,10 @@ const std::map<std::string, ParserTarget>& parser_targets() {
 
 std::string unpack_in_c(Bytes pack, int sm) {
   std::size_t size = 0;
-  const std::unique_ptr<void, void (*)(void*)> data(unpack_any(pack.data(), pack.size(), sm, &size),
-                                                    std::free);
+  fatbin2_pack* opened = fatbin2_open(pack.data(), pack.size(), nullptr);
+  const std::unique_ptr<void, void (*)(void*)> data(
+      opened != nullptr ? fatbin2_unpack(opened, 0, &sm, sm != 0 ? 1 : 0, FATBIN2_BEST, &size) : nullptr, std::free);
+  fatbin2_close(opened);
   return data ? std::string(static_cast<const char*>(data.get()), size) : std::string();
 }
 

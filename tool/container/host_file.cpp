@@ -129,10 +129,12 @@ class Collector {
       const Bytes rest = file.bytes().substr(offset);
       if (is_container(rest) && starts_real_container(rest)) {
         about(formatted("offset {}", offset), [&] {
+          const std::size_t first = containers_.size();
           offset += align_up(add_next(file.share(rest)), section_alignment) - section_alignment;
-          Container& container = containers_.back();
-          container.in_relocatable_section = !container.solid && is_relocatable(container);
-          container.among_other_data = true;
+          for (Container& container : std::span(containers_).subspan(first)) {
+            container.in_relocatable_section = !container.solid && is_relocatable(container);
+            container.among_other_data = true;
+          }
         });
       }
     }
@@ -179,7 +181,14 @@ class Collector {
  private:
   /// Returns the size of the container at the start of `data`.
   std::uint64_t add_next(const Blob& data) {
-    return add(is_solid(data.bytes()) ? read_solid(data) : read_container(data));
+    if (!is_solid(data.bytes())) {
+      return add(read_container(data));
+    }
+    std::uint64_t size = 0;
+    for (Container& module : read_solid(data)) {
+      size += add(std::move(module));
+    }
+    return size;
   }
 
   std::uint64_t add(Container container) {

@@ -75,11 +75,11 @@ void find_starts(Bytes area, Chunk& chunk) {
   }
 }
 
-std::optional<Container> try_reading(const Blob& data) {
+std::vector<Container> try_reading(const Blob& data) {
   try {
-    return is_solid(data.bytes()) ? read_solid(data) : read_container(data);
+    return is_solid(data.bytes()) ? read_solid(data) : std::vector{read_container(data)};
   } catch (const Error&) {
-    return std::nullopt;
+    return {};
   }
 }
 
@@ -90,7 +90,7 @@ bool starts_real_container(Bytes data) {
     return false;
   }
   if (is_solid(data)) {
-    return load<SolidHeader>(data).version == SolidHeader().version;
+    return load<SolidHeader>(data).is_known();
   }
   return data.starts_with(container_magic) &&
          load<std::uint64_t>(data) == load<std::uint64_t>(to_bytes(ContainerHeader{})) &&
@@ -131,9 +131,11 @@ void search_containers(const Blob& file, std::span<const Bytes> areas,
       if (start < next || size == 0) {
         continue;
       }
-      if (auto container = try_reading(file.share(rest))) {
-        found(chunk.area, std::move(*container));
-      } else if (size <= patience && !entries_line_up(rest)) {
+      std::vector<Container> containers = try_reading(file.share(rest));
+      for (Container& container : containers) {
+        found(chunk.area, std::move(container));
+      }
+      if (containers.empty() && size <= patience && !entries_line_up(rest)) {
         patience -= size;
         continue;
       }

@@ -1,7 +1,5 @@
-// A solid pack compresses each image against a neighbour. templates/unpack.c.in reads it too.
-// Layout, little-endian: SolidHeader, a SolidRecord per image, then for each image its fatbin entry
-// header, stored plainly, and one zstd frame with the payload's stream (columns.hpp).
-// See docs/formats.md.
+// A solid pack compresses the images of many modules against one another. The decoder in runtime/
+// reads it, here as in users' programs, and solid/ writes it. See docs/formats.md.
 #pragma once
 
 #include <vector>
@@ -13,29 +11,21 @@ namespace fatbin {
 
 struct SolidHeader {
   std::uint64_t magic = 0x44494c4f53544146;  ///< "FATSOLID"
-  std::uint32_t version = 1;
-  std::uint32_t count = 0;
+  std::uint32_t version = 2;
+  std::uint32_t image_count = 0;
   std::uint64_t size = 0;  ///< of the whole pack; a multiple of 8
-  std::uint64_t checksum = 0;
-};
+  /// Version 1 has a checksum in place of these two.
+  std::uint32_t directory_frame_size = 0;
+  std::uint32_t directory_size = 0;
 
-struct SolidRecord {
-  static constexpr std::uint32_t no_base = 0xffffffff;
-
-  std::uint64_t offset = 0;  ///< of the entry header, which the frame follows
-  std::uint32_t frame_size = 0;
-  std::uint32_t base = no_base;  ///< the record whose stream is the frame's prefix
-  std::uint32_t first_sm = 0;    ///< the GPUs that can use the image
-  std::uint32_t last_sm = 0;
-  std::uint64_t stream_size = 0;
+  [[nodiscard]] bool is_known() const { return version == 1 || version == 2; }
 };
 
 bool is_solid(Bytes data);
-/// Reads the pack at the start of `data`. Payloads are decoded when they are first used.
-Container read_solid(const Blob& data);
-Rope write_solid(std::vector<Entry> entries, CompressMode mode);
-
-/// Covers every word of `pack` but the checksum field.
-std::uint64_t solid_checksum(Bytes pack);
+/// The modules of the pack at the start of `data`. The first has the whole pack as `stored`, and
+/// the others nothing. A payload is decoded each time that it is asked for.
+std::vector<Container> read_solid(const Blob& data);
+/// The entries may be compressed, and are decoded a few at a time. The pack has been read back.
+Rope write_solid(const std::vector<std::vector<Entry>>& modules, CompressMode mode);
 
 }  // namespace fatbin

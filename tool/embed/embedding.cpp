@@ -32,7 +32,7 @@ void add_solid(Embedding& embedding, const std::vector<Container>& containers, C
   embedding.symbol += "_pack";
   embedding.section = section::solid_packs;
   const Container& container = containers.front();
-  embedding.data = container.solid ? Rope(container.stored) : write_solid(container.entries, mode);
+  embedding.data = container.solid ? Rope(container.stored) : write_solid({container.entries}, mode);
   embedding.size = embedding.data.size();
 }
 

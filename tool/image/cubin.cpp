@@ -107,19 +107,6 @@ std::uint64_t cubin_size(Bytes padded) {
   return is_padding(padded, end) ? end : padded.size();
 }
 
-Bytes cubin_code(Bytes cubin) {
-  std::size_t start = cubin.size();
-  std::size_t end = 0;
-  for (const auto& [name, content] : ElfFile(cubin).sections()) {
-    if (name.starts_with(".text.")) {
-      const auto offset = static_cast<std::size_t>(content.data() - cubin.data());
-      start = std::min(start, offset);
-      end = std::max(end, offset + content.size());
-    }
-  }
-  return start < end && CubinHeader::read(cubin).sm >= 70 ? cubin.substr(start, end - start) : "";
-}
-
 Strings cubin_kernels(Bytes cubin) {
   const std::vector<std::string_view> names = kernel_symbols(cubin);
   return {names.begin(), names.end()};

@@ -29,8 +29,6 @@ std::optional<Version> cubin_release(Bytes cubin);
 Bytes cubin_compatibility_section(Bytes cubin);
 /// The size without the padding that a container added.
 std::uint64_t cubin_size(Bytes padded);
-/// From the first kernel's instructions to the last one's. Empty unless they take 16 bytes each.
-Bytes cubin_code(Bytes cubin);
 
 Strings cubin_kernels(Bytes cubin);
 /// A kernel has the sections that are named after it. Headers and the tables of symbols and names

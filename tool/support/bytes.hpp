@@ -13,6 +13,7 @@ namespace fatbin {
 
 static_assert(std::endian::native == std::endian::little, "every CUDA host is little-endian");
 
+#define TUNE(name, usual) ([] { static const int v = std::getenv(name) ? std::atoi(std::getenv(name)) : usual; return v; }())
 using Bytes = std::string_view;
 
 [[noreturn]] void throw_out_of_bounds(Bytes bytes, std::uint64_t offset, std::uint64_t size);
@@ -81,6 +82,15 @@ class Blob {
   Bytes bytes_;
   std::shared_ptr<const void> owner_;
 };
+
+/// Lets `fill` write into uninitialised memory, so that pages which stay unused cost nothing.
+template <typename Fill>
+Blob fill_buffer(std::size_t capacity, const Fill& fill) {
+  const std::shared_ptr<void> buffer(::operator new(capacity),
+                                     [](void* start) { ::operator delete(start); });
+  char* data = static_cast<char*>(buffer.get());
+  return {Bytes(data, fill(data, capacity)), buffer};
+}
 
 /// Output under construction: a sequence of blobs, so that large payloads are never copied.
 class Rope {

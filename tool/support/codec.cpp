@@ -13,15 +13,6 @@
 namespace fatbin {
 namespace {
 
-/// Lets `fill` write into uninitialised memory, so that pages which stay unused cost nothing.
-template <typename Fill>
-Blob fill_buffer(std::size_t capacity, const Fill& fill) {
-  const std::shared_ptr<void> buffer(::operator new(capacity),
-                                     [](void* start) { ::operator delete(start); });
-  char* data = static_cast<char*>(buffer.get());
-  return {Bytes(data, fill(data, capacity)), buffer};
-}
-
 template <typename Context>
 auto own(Context* context, std::size_t (*release)(Context*)) {
   if (context == nullptr) {
@@ -78,24 +69,48 @@ Blob compress(Bytes input, Compression compression) {
   });
 }
 
-Blob compress_with_prefix(Bytes input, Bytes prefix, int level) {
+Blob compress_in_parts(Bytes data, std::size_t prefix_size, std::span<const std::size_t> part_ends,
+                       int level) {
+  const Bytes input = data.substr(prefix_size);
   require_within_limit(input.size());
   const auto context = own(ZSTD_createCCtx(), ZSTD_freeCCtx);
   const auto set = [&](ZSTD_cParameter parameter, int value) {
     checked(ZSTD_CCtx_setParameter(context.get(), parameter, value));
   };
   const ZSTD_bounds windows = ZSTD_cParam_getBounds(ZSTD_c_windowLog);
-  const auto window = static_cast<int>(std::bit_width(prefix.size() + input.size()));
+  const auto window = static_cast<int>(std::bit_width(data.size()));
   set(ZSTD_c_compressionLevel, level);
   set(ZSTD_c_windowLog, std::clamp(window, windows.lowerBound, windows.upperBound));
-  set(ZSTD_c_enableLongDistanceMatching, 1);
-  checked(ZSTD_CCtx_refPrefix(context.get(), prefix.data(), prefix.size()));
-  return fill_buffer(ZSTD_compressBound(input.size()), [&](char* out, std::size_t capacity) {
-    return checked(ZSTD_compress2(context.get(), out, capacity, input.data(), input.size()));
+  set(ZSTD_c_enableLongDistanceMatching, TUNE("LDM", 20) <= window ? 1 : 0);
+  set(ZSTD_c_checksumFlag, 1);
+  set(ZSTD_c_contentSizeFlag, 0);
+  checked(ZSTD_CCtx_setPledgedSrcSize(context.get(), input.size()));
+  checked(ZSTD_CCtx_refPrefix(context.get(), data.data(), prefix_size));
+  // New tables cost about as much as they save on a smaller part.
+  const std::size_t smallest_block = TUNE("BLOCK", 1024);
+  const std::size_t capacity = ZSTD_compressBound(input.size()) + (32 * part_ends.size());
+  const Blob frame = fill_buffer(capacity, [&](char* start, std::size_t) {
+    ZSTD_outBuffer out{start, capacity, 0};
+    ZSTD_inBuffer in{input.data(), 0, 0};
+    const auto write_up_to = [&](std::size_t end, ZSTD_EndDirective then) {
+      in.size = end;
+      if (checked(ZSTD_compressStream2(context.get(), &out, &in, then)) != 0) {
+        throw std::bad_alloc();
+      }
+    };
+    for (const std::size_t end : part_ends) {
+      if (end - in.pos >= smallest_block && input.size() - end >= smallest_block) {
+        write_up_to(end, ZSTD_e_flush);
+      }
+    }
+    write_up_to(input.size(), ZSTD_e_end);
+    return out.pos;
   });
+  // The buffer has room for the worst case, and a pack keeps thousands of frames.
+  return Blob(std::string(frame.bytes()));
 }
 
-Blob decompress(Bytes input, Codec codec, std::uint64_t size, Bytes prefix) {
+Blob decompress(Bytes input, Codec codec, std::uint64_t size) {
   require_within_limit(std::max<std::uint64_t>(size, input.size()));
   // Neither codec can expand more than this, so a small file cannot claim a large buffer.
   const std::uint64_t best_ratio = codec == Codec::lz4 ? 256 : 32768;
@@ -105,7 +120,6 @@ Blob decompress(Bytes input, Codec codec, std::uint64_t size, Bytes prefix) {
   Blob output = fill_buffer(size, [&](char* out, std::size_t capacity) {
     if (codec == Codec::zstd) {
       const auto context = own(ZSTD_createDCtx(), ZSTD_freeDCtx);
-      checked(ZSTD_DCtx_refPrefix(context.get(), prefix.data(), prefix.size()));
       return about("damaged", [&] {
         return checked(
             ZSTD_decompressDCtx(context.get(), out, capacity, input.data(), input.size()));
