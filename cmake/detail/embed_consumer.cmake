@@ -104,23 +104,3 @@ function(_fatbin_add_embedded_sources request embedding files)
     set_source_files_properties(${compiled} ${in_target} INCLUDE_DIRECTORIES "${includes}")
   endif()
 endfunction()
-
-function(_fatbin_link_zstd target)
-  _fatbin_count(zstd/${target} uses)
-  if(uses GREATER 1)
-    return()
-  endif()
-  _fatbin_find_codec(zstd REQUIRED)
-  # Properties, since target_link_libraries would have to match the signature that the user chose.
-  set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES "${FATBIN_ZSTD_LIBRARY}")
-  _fatbin_get_target(${target} TYPE)
-  if(TYPE MATCHES "^(STATIC|OBJECT)_LIBRARY$")
-    set_property(
-      TARGET ${target}
-      APPEND
-      PROPERTY
-        INTERFACE_LINK_LIBRARIES
-          "$<BUILD_INTERFACE:${FATBIN_ZSTD_LIBRARY}>$<INSTALL_INTERFACE:zstd>"
-    )
-  endif()
-endfunction()

@@ -30,7 +30,11 @@ install(
   FILES "${PROJECT_BINARY_DIR}/FatbinConfig.cmake" "${PROJECT_BINARY_DIR}/FatbinConfigVersion.cmake"
   DESTINATION "${package_folder}"
 )
-install(DIRECTORY cmake templates DESTINATION "${package_folder}" REGEX "/cmake/package$" EXCLUDE)
+install(
+  DIRECTORY cmake runtime templates
+  DESTINATION "${package_folder}"
+  REGEX "/cmake/package$" EXCLUDE
+)
 install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/fatbin")
 
 set(CPACK_GENERATOR TGZ)
