@@ -5,12 +5,20 @@ include("${PROJECT_SOURCE_DIR}/cmake/detail/codecs.cmake")
 _fatbin_find_codec(zstd REQUIRED)
 _fatbin_find_codec(lz4 REQUIRED)
 
-file(GLOB templates CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/templates/*.in")
+file(
+  GLOB templates
+  CONFIGURE_DEPENDS
+  "${PROJECT_SOURCE_DIR}/templates/*.in"
+  "${PROJECT_SOURCE_DIR}/runtime/pack.c"
+  "${PROJECT_SOURCE_DIR}/runtime/*.h"
+)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${templates})
 set(template_rows "")
 foreach(template IN LISTS templates)
   cmake_path(GET template FILENAME file_name)
   file(READ "${template}" text)
+  # MSVC limits the length of one literal.
+  string(REPLACE "\n}\n" "\n}\n)template\" R\"template(" text "${text}")
   string(APPEND template_rows "      {\"${file_name}\", R\"template(${text})template\"},\n")
 endforeach()
 configure_file(embed/templates.cpp.in templates.cpp @ONLY)

@@ -1,8 +1,8 @@
 include_guard(GLOBAL)
 
 # The files of an embedding are made once, by a target that owns them, so that no two consumers race
-# to write them. Their record has the OWNER, the DATA that the tool writes, the file that is LINKED,
-# and perhaps the source of an UNPACKER.
+# to write them. Their record has the OWNER, the DATA that the tool writes, and the file that is
+# LINKED.
 
 function(_fatbin_write_embedding_header request embedding folder)
   _fatbin_get(${request} SOLID)
@@ -38,7 +38,11 @@ function(
   out_goal
 )
   _fatbin_get(${request} FORM TOOL TRIPLE)
-  _fatbin_get(${embedding} NAME FILE OPTIONS)
+  _fatbin_get(${embedding} NAME FILE MODULES OPTIONS)
+  set(command embed)
+  if(NOT MODULES STREQUAL "")
+    set(command step embed)
+  endif()
   list(APPEND OPTIONS "--${option}=${data}")
   if(FORM STREQUAL "OBJECT")
     list(APPEND OPTIONS --target=${TRIPLE})
@@ -54,8 +58,8 @@ function(
   endif()
   add_custom_command(
     OUTPUT ${outputs}
-    COMMAND "${TOOL}" embed "${FILE}" ${OPTIONS}
-    DEPENDS "${TOOL}" "${FILE}"
+    COMMAND "${TOOL}" ${command} "${FILE}" ${OPTIONS}
+    DEPENDS "${TOOL}" "${FILE}" ${MODULES}
     COMMENT "${NAME}: embedding"
     VERBATIM
   )
@@ -109,19 +113,10 @@ function(
   folder
   out_goal
 )
-  _fatbin_get(${request} FORM SOLID EXTENSION)
-  _fatbin_get(${embedding} NAME SUFFIX)
+  _fatbin_get(${request} FORM EXTENSION)
+  _fatbin_get(${embedding} NAME)
   _fatbin_config_folder(config)
   _fatbin_make_folder("${folder}${config}")
-  _fatbin_write_embedding_header(${request} ${embedding} "${folder}")
-  set(unpacker "")
-  if(SOLID AND NOT FORM STREQUAL "SOURCE")
-    set(unpacker "${folder}/${NAME}.unpack.${EXTENSION}")
-    _fatbin_render(unpack.c.in tagged NAME ${NAME} TAG ${SUFFIX})
-    _fatbin_render(plain_unpack.c.in plain NAME ${NAME} TAG ${SUFFIX})
-    _fatbin_write("${unpacker}" "${tagged}${plain}")
-  endif()
-
   set(base "${folder}${config}/${NAME}.fatbin")
   set(object "${base}.o")
   if(WIN32)
@@ -143,7 +138,7 @@ function(
     set(linked "${object}")
     _fatbin_add_llc_rule(${request} ${embedding} "${data}" "${object}" goal)
   endif()
-  _fatbin_define(${files} DATA "${data}" LINKED "${linked}" UNPACKER "${unpacker}")
+  _fatbin_define(${files} DATA "${data}" LINKED "${linked}")
   set(${out_goal} "${goal}" PARENT_SCOPE)
 endfunction()
 
@@ -190,6 +185,7 @@ function(_fatbin_files_of_embedding request embedding out_files)
     _fatbin_add_owner(${owner})
   endif()
   _fatbin_add_embedding_rules(${request} ${embedding} ${files} "${folder}" goal)
+  _fatbin_write_embedding_header(${request} ${embedding} "${folder}")
   target_sources(${owner} PRIVATE "${goal}")
   if(NOT PRODUCER STREQUAL "")
     _fatbin_wait_for_fatbin(${owner} ${PRODUCER})

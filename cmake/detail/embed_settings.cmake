@@ -73,16 +73,33 @@ function(_fatbin_settle_request request target)
   _fatbin_define(${request} PROJECT "${CMAKE_PROJECT_NAME};${PROJECT_NAME};${version}")
 endfunction()
 
-# What the symbols of `file` end in. A linker takes a symbol from the first library that has it, so
-# another project's fatbin of this name needs another tag. All who embed one file share its tag,
-# so that a program holds it once. No path goes into it, which keeps builds reproducible.
-function(_fatbin_choose_tag request name file out_tag)
+# What symbols end in. A linker takes a symbol from the first library that has it, so another
+# project's fatbin of one name needs another tag. No path goes into it, which keeps builds
+# reproducible.
+function(_fatbin_consumer_tag request out_tag)
   _fatbin_get(${request} CONSUMER PROJECT)
+  string(MD5 hash "${PROJECT};${CONSUMER}")
+  string(SUBSTRING ${hash} 0 12 tag)
+  set(${out_tag} ${tag} PARENT_SCOPE)
+endfunction()
+
+# The modules of a pack share its tag, though calls from other folders may be in other projects.
+function(_fatbin_pack_tag request out_tag)
+  _fatbin_get(${request} CONSUMER)
+  _fatbin_get(consumer/${CONSUMER} PACK_TAG)
+  if(PACK_TAG STREQUAL "")
+    _fatbin_consumer_tag(${request} PACK_TAG)
+    _fatbin_define(consumer/${CONSUMER} PACK_TAG ${PACK_TAG})
+  endif()
+  set(${out_tag} ${PACK_TAG} PARENT_SCOPE)
+endfunction()
+
+# All who embed one file share its tag, so that a program holds it once.
+function(_fatbin_choose_tag request name file out_tag)
   string(MD5 id "${name};${file}")
   _fatbin_get(tag/${id} TAG)
   if(TAG STREQUAL "")
-    string(MD5 hash "${PROJECT};${CONSUMER}")
-    string(SUBSTRING ${hash} 0 12 TAG)
+    _fatbin_consumer_tag(${request} TAG)
     _fatbin_define(tag/${id} TAG ${TAG})
   endif()
   set(${out_tag} ${TAG} PARENT_SCOPE)
@@ -151,15 +168,26 @@ function(_fatbin_embedding_options request fatbin producer out_options)
 endfunction()
 
 # Gives a record of one fatbin in one form, which is the same for all requests that ask for that.
+# A solid one is a part of its target's pack, and so no other target shares it.
 function(_fatbin_describe_embedding request fatbin out_embedding)
-  _fatbin_get(${request} CALL FORM EXTENSION)
+  _fatbin_get(${request} CALL FORM EXTENSION SOLID CONSUMER)
   _fatbin_locate_embedded("${CALL}" "${fatbin}" name file producer)
   _fatbin_embedding_options(${request} "${fatbin}" "${producer}" options)
   string(MD5 id "${name};${file};${options};${FORM};${EXTENSION}")
   set(embedding embedding/${id})
+  if(SOLID)
+    string(APPEND embedding /${CONSUMER})
+  endif()
   set(${out_embedding} ${embedding} PARENT_SCOPE)
   _fatbin_count(${embedding} uses)
   if(uses GREATER 1)
+    return()
+  endif()
+
+  _fatbin_define(${embedding} NAME ${name} FILE "${file}" PRODUCER "${producer}")
+  if(SOLID)
+    _fatbin_pack_tag(${request} tag)
+    _fatbin_define(${embedding} PACK_OPTIONS "${options}" SUFFIX _${tag})
     return()
   endif()
 
@@ -170,6 +198,5 @@ function(_fatbin_describe_embedding request fatbin out_embedding)
     list(APPEND options --tag=${tag})
     set(suffix _${tag})
   endif()
-  _fatbin_define(${embedding} NAME ${name} FILE "${file}" PRODUCER "${producer}")
   _fatbin_define(${embedding} OPTIONS "--name=${name};${options}" SUFFIX "${suffix}")
 endfunction()

@@ -7,6 +7,18 @@ function(_fatbin_runtime_folder out_folder)
   set(${out_folder} "${folder}" PARENT_SCOPE)
 endfunction()
 
+# This code is optimised in any build, is not the user's to debug, and must become machine code.
+function(_fatbin_runtime_options language out_options)
+  set(options -w -O2)
+  if(MSVC AND NOT language STREQUAL "CUDA")
+    # /O2 is an error beside the /RTC1 of a debug build.
+    set(options -w "$<$<NOT:$<CONFIG:Debug>>:/O2>")
+  elseif(CMAKE_${language}_COMPILER_ID MATCHES "GNU|Clang")
+    list(APPEND options -fno-lto -fno-sanitize=all)
+  endif()
+  set(${out_options} "${options}" PARENT_SCOPE)
+endfunction()
+
 # Adds the object library `name`, which compiles `file` of runtime/ in the first enabled language.
 # Of the folder's options, it takes only those that describe the platform.
 function(_fatbin_add_runtime_objects call name file)
@@ -19,14 +31,8 @@ function(_fatbin_add_runtime_objects call name file)
 
   _fatbin_get_target(${name} COMPILE_OPTIONS)
   list(FILTER COMPILE_OPTIONS INCLUDE REGEX "^(-m[^l]|--target=|--sysroot=|-fcf-protection)[^>]*$")
-  if(language STREQUAL "CUDA")
-    list(APPEND COMPILE_OPTIONS -w -O2)
-  elseif(MSVC)
-    # /O2 is an error beside the /RTC1 of a debug build.
-    list(APPEND COMPILE_OPTIONS -w "$<$<NOT:$<CONFIG:Debug>>:/O2>")
-  elseif(CMAKE_${language}_COMPILER_ID MATCHES "GNU|Clang")
-    list(APPEND COMPILE_OPTIONS -w -O2 -fno-lto -fno-sanitize=all)
-  endif()
+  _fatbin_runtime_options(${language} options)
+  list(APPEND COMPILE_OPTIONS ${options})
   set_property(TARGET ${name} PROPERTY COMPILE_OPTIONS "${COMPILE_OPTIONS}")
   set_property(TARGET ${name} PROPERTY INCLUDE_DIRECTORIES "${runtime}")
   set_property(TARGET ${name} PROPERTY POSITION_INDEPENDENT_CODE ON)

@@ -1,4 +1,9 @@
+#include <algorithm>
+#include <iterator>
+
 #include "cli/command.hpp"
+#include "cli/step_commands.hpp"
+#include "container/input.hpp"
 #include "embed/embedding.hpp"
 #include "support/error.hpp"
 #include "support/file.hpp"
@@ -26,36 +31,36 @@ Strings embed_outputs(const Arguments& arguments) {
   return texts;
 }
 
-int run_embed(const Arguments& arguments) {
-  const EmbedOptions options{
-      .name = arguments.required("name"),
+EmbedOptions embed_options(const Arguments& arguments, const std::string& name) {
+  EmbedOptions options{
+      .name = name,
       .tag = arguments.value("tag").value_or(""),
       .relocatable = arguments.has("relocatable"),
       .large = arguments.has("large"),
       .solid = arguments.has("solid"),
       .solid_mode = parse_compress_mode(arguments.value("compress-mode").value_or("default"))};
   options.validate();
-  const bool data_outside_source = arguments.has("object") || arguments.has("llvm-ir");
-  if (!data_outside_source && !arguments.has("source") && !arguments.has("header") &&
-      !arguments.has("pack")) {
-    throw Error("name an output: --object, --source, --llvm-ir or --header");
-  }
   if (!options.solid && (arguments.has("compress-mode") || arguments.has("pack"))) {
     throw Error("--compress-mode and --pack need --solid; 'fatbin repack' recompresses a fatbin");
   }
+  return options;
+}
 
-  const std::string& path = arguments.operands().front();
-  Strings inputs = arguments.options_files();
-  inputs.push_back(path);
+void protect_embed_inputs(const Arguments& arguments, Strings inputs) {
+  extend(inputs, arguments.options_files());
   require_distinct(inputs, embed_outputs(arguments));
-  const Blob file = read_file(path);
-  const Embedding embedding = about(path, [&] { return prepare_embedding(file, options); });
+}
 
+/// `subject` is what an error names. `unpacker` follows the data in the source, and stands there
+/// alone if another output has the data.
+void write_embedding(const Arguments& arguments, const EmbedOptions& options,
+                     const Embedding& embedding, const std::string& subject,
+                     const std::string& unpacker) {
   OutputSet outputs;
   if (arguments.has("object")) {
     const Target target =
         arguments.has("target") ? Target::parse(arguments.required("target")) : Target::host();
-    const Rope object = about(path, [&] { return embedding_as_object(embedding, target); });
+    const Rope object = about(subject, [&] { return embedding_as_object(embedding, target); });
     outputs.add(arguments.required("object")).write(object);
   }
   if (arguments.has("pack")) {
@@ -66,17 +71,70 @@ int run_embed(const Arguments& arguments) {
   }
   if (arguments.has("source")) {
     const TextSink source = open_text(outputs, arguments.required("source"));
-    if (!options.solid || !data_outside_source) {
+    if (unpacker.empty() || !(arguments.has("object") || arguments.has("llvm-ir"))) {
       write_embedding_as_source(embedding, source);
     }
-    if (options.solid) {
-      source(unpacker_for(options));
-    }
+    source(unpacker);
   }
   if (arguments.has("header")) {
     open_text(outputs, arguments.required("header"))(header_for(options));
   }
   outputs.commit();
+}
+
+/// Each container of the files is a module, wherever it lies in them.
+void write_pack_alone(const Arguments& arguments) {
+  const EmbedOptions options = embed_options(arguments, arguments.value("name").value_or("pack"));
+  protect_embed_inputs(arguments, arguments.operands());
+  std::vector<Container> modules;
+  for (const std::string& path : arguments.operands()) {
+    std::ranges::move(read_any_file(path, Search::everywhere), std::back_inserter(modules));
+  }
+  const std::string subject = arguments.operands().size() == 1 ? arguments.operands().front()
+                                                               : arguments.required("pack");
+  const Embedding embedding = about(subject, [&] {
+    if (modules.empty()) {
+      throw Error("there is no device code to pack");
+    }
+    return prepare_solid_embedding(std::move(modules), options);
+  });
+  write_file(arguments.required("pack"), embedding.data);
+}
+
+int run_embed(const Arguments& arguments) {
+  const bool is_for_program = arguments.has("object") || arguments.has("llvm-ir") ||
+                              arguments.has("source") || arguments.has("header");
+  if (!is_for_program && arguments.has("pack")) {
+    write_pack_alone(arguments);
+    return 0;
+  }
+  if (arguments.operands().size() > 1) {
+    throw Error("stray word '{}'; only --solid --pack, with no other output, takes several files",
+                printable(arguments.operands()[1]));
+  }
+  const EmbedOptions options = embed_options(arguments, arguments.required("name"));
+  if (!is_for_program) {
+    throw Error("name an output: --object, --source, --llvm-ir or --header");
+  }
+  const std::string& path = arguments.operands().front();
+  protect_embed_inputs(arguments, {path});
+  const Blob file = read_file(path);
+  const Embedding embedding = about(path, [&] { return prepare_embedding(file, options); });
+  write_embedding(arguments, options, embedding, path, options.solid ? unpacker_for(options) : "");
+  return 0;
+}
+
+int run_embed_step(const Arguments& arguments) {
+  const EmbedOptions options = embed_options(arguments, arguments.required("name"));
+  const std::string& list = arguments.operands().front();
+  std::vector<Container> modules;
+  for (const std::string& path : split(clean_text(read_file(list).bytes()), "\n")) {
+    const Blob file = read_file(path);
+    modules.push_back(about(path, [&] { return read_solid_module(file); }));
+  }
+  const Embedding embedding =
+      about(list, [&] { return prepare_solid_embedding(std::move(modules), options); });
+  write_embedding(arguments, options, embedding, list, "");
   return 0;
 }
 
@@ -87,7 +145,7 @@ Command embed_command() {
       "embed",
       "FILE --name NAME --object FILE --header FILE [options]",
       "Turn a fatbin, cubin or PTX file into something that links into a program.",
-      Command::Operands::one,
+      Command::Operands::several,
       {
           {"name", "", "NAME", "The program sees NAME_fatbin and NAME_fatbin_size."},
           {"tag", "", "TAG", "Keep the symbols apart from those of another fatbin called NAME."},
@@ -102,9 +160,19 @@ Command embed_command() {
            "Compress across architectures; the program sees NAME_fatbin_unpack. --source then "
            "holds\n      the unpacker, and the data only if there is no --object or --llvm-ir."},
           {"compress-mode", "", "speed|balance|size", "The effort of --solid. Default: balance."},
-          {"pack", "", "FILE", "Write the solid pack by itself."},
+          {"pack", "", "FILE", "Write the solid pack by itself. As the only output, it needs no --name, and takes "
+           "several\n      files, also host files. Each of their containers is one module."},
       },
       run_embed};
+}
+
+Command embed_step_command() {
+  return {"step embed",
+          "LIST --name NAME --solid [options]",
+          "Embed the files that LIST has on its lines as one solid pack, without an unpacker.",
+          Command::Operands::one,
+          embed_command().options,
+          run_embed_step};
 }
 
 }  // namespace fatbin

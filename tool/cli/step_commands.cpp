@@ -220,6 +220,7 @@ std::vector<Command> step_commands() {
 
   return {
       pack_step_command(),
+      embed_step_command(),
       step("step nvcc", "Compile CUDA C++ with nvcc.", run_nvcc, nvcc),
       step("step nvrtc", "Compile CUDA C++ with NVRTC.", run_nvrtc, front_end),
       step("step llvm-link", "Link LLVM IR with libdevice.", run_llvm_link,

@@ -8,6 +8,7 @@ namespace fatbin {
 
 std::vector<Command> step_commands();
 Command pack_step_command();
+Command embed_step_command();
 
 /// Adds the options that CMake writes to a fatbin's `.options` files.
 Options with_compile_settings(Options options);

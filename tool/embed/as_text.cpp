@@ -1,3 +1,5 @@
+#include <set>
+
 #include "embed/embedding.hpp"
 #include "support/error.hpp"
 
@@ -23,7 +25,27 @@ std::string render_for(const Embedding& embedding, std::string_view file_name) {
 }
 
 std::string render_for(const EmbedOptions& options, std::string_view file_name) {
-  return render(file_name, {{"NAME", options.name}, {"TAG", options.suffix()}});
+  return render(file_name, {{"NAME", options.name},
+                            {"PACK", options.name},
+                            {"MODULE", "0"},
+                            {"TAG", options.suffix()}});
+}
+
+/// Appends a file of runtime/, with its own headers in place of the lines that include them.
+void append_runtime(std::string& text, std::string_view file_name, std::set<std::string_view>& seen) {
+  constexpr std::string_view directive = "\n#include \"";
+  if (!seen.insert(file_name).second) {
+    return;
+  }
+  std::string_view rest = template_text(file_name);
+  for (auto at = rest.find(directive); at != std::string_view::npos; at = rest.find(directive)) {
+    text += rest.substr(0, at + 1);
+    rest.remove_prefix(at + directive.size());
+    const std::size_t length = rest.find('"');
+    append_runtime(text, rest.substr(0, length), seen);
+    rest.remove_prefix(length + 1);
+  }
+  text += rest;
 }
 
 }  // namespace
@@ -56,7 +78,14 @@ std::string header_for(const EmbedOptions& options) {
 }
 
 std::string unpacker_for(const EmbedOptions& options) {
-  return render_for(options, "unpack.c.in") +
+  std::string decoder;
+  std::set<std::string_view> seen;
+  append_runtime(decoder, "pack.c", seen);
+  return render("unpack.c.in", {{"PACK", options.name},
+                                {"TAG", options.suffix()},
+                                {"HAS_DECODER", "1"},
+                                {"DECODER", decoder}}) +
+         render_for(options, "unpack_module.c.in") +
          (options.tag.empty() ? "" : render_for(options, "plain_unpack.c.in"));
 }
 

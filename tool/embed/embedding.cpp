@@ -25,15 +25,10 @@ void add_relocatable(Embedding& embedding, const std::vector<Container>& contain
   embedding.size = embedding.data.size();
 }
 
-void add_solid(Embedding& embedding, const std::vector<Container>& containers, CompressMode mode) {
-  if (containers.size() != 1) {
-    throw Error("a solid pack holds one fatbin, but this file has {}", containers.size());
+void refuse_host_code(const Blob& file) {
+  if (is_host_file(file.bytes())) {
+    throw Error("this is host code; embed a fatbin, cubin or PTX file");
   }
-  embedding.symbol += "_pack";
-  embedding.section = section::solid_packs;
-  const Container& container = containers.front();
-  embedding.data = container.solid ? Rope(container.stored) : write_solid(container.entries, mode);
-  embedding.size = embedding.data.size();
 }
 
 void add_as_it_is(Embedding& embedding, const Blob& file) {
@@ -82,18 +77,47 @@ void EmbedOptions::validate() const {
   }
 }
 
-Embedding prepare_embedding(const Blob& file, const EmbedOptions& options) {
-  if (is_host_file(file.bytes())) {
-    throw Error("this is host code; embed a fatbin, cubin or PTX file");
+Container read_solid_module(const Blob& file) {
+  refuse_host_code(file);
+  std::vector<Container> containers = read_any(file);
+  if (containers.size() != 1) {
+    throw Error("an unpacker gives one fatbin, but this file has {}", containers.size());
   }
+  return std::move(containers.front());
+}
+
+Embedding prepare_solid_embedding(std::vector<Container> modules, const EmbedOptions& options) {
+  Embedding embedding;
+  embedding.symbol = options.name + "_fatbin_pack";
+  embedding.suffix = options.suffix();
+  embedding.large = options.large;
+  embedding.section = section::solid_packs;
+  if (modules.size() == 1 && modules.front().solid) {
+    embedding.data = Rope(modules.front().stored);
+  } else {
+    std::vector<std::vector<Entry>> entries;
+    entries.reserve(modules.size());
+    for (Container& module : modules) {
+      entries.push_back(std::move(module.entries));
+    }
+    embedding.data = write_solid(entries, options.solid_mode);
+  }
+  embedding.size = embedding.data.size();
+  embedding.data.pad(8);
+  return embedding;
+}
+
+Embedding prepare_embedding(const Blob& file, const EmbedOptions& options) {
+  if (options.solid) {
+    return prepare_solid_embedding({read_solid_module(file)}, options);
+  }
+  refuse_host_code(file);
   Embedding embedding;
   embedding.symbol = options.name + "_fatbin";
   embedding.suffix = options.suffix();
   embedding.large = options.large;
   if (options.relocatable) {
     add_relocatable(embedding, read_any(file), options.name + options.suffix());
-  } else if (options.solid) {
-    add_solid(embedding, read_any(file), options.solid_mode);
   } else if (is_ltoir(file.bytes())) {
     add_as_it_is(embedding, file);
   } else {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "container/container.hpp"
 #include "container/pack_options.hpp"
 #include "embed/template.hpp"
 #include "object/object.hpp"
@@ -48,12 +49,17 @@ struct Embedding {
 };
 
 Embedding prepare_embedding(const Blob& file, const EmbedOptions& options);
+/// The fatbin that a program gets from the unpacker of `file`.
+Container read_solid_module(const Blob& file);
+/// A pack that is already the only module stays as it is.
+Embedding prepare_solid_embedding(std::vector<Container> modules, const EmbedOptions& options);
 
 Rope embedding_as_object(const Embedding& embedding, Target target);
 void write_embedding_as_source(const Embedding& embedding, const TextSink& sink);
 void write_embedding_as_llvm_ir(const Embedding& embedding, const TextSink& sink);
 
 std::string header_for(const EmbedOptions& options);
+/// Needs no other source, since it holds the decoder.
 std::string unpacker_for(const EmbedOptions& options);
 
 }  // namespace fatbin

@@ -9,7 +9,7 @@
 
 namespace fatbin {
 
-/// The content of a file in templates/, which the build puts into the program.
+/// The content of a file in templates/ or runtime/, which the build puts into the program.
 std::string_view template_text(std::string_view file_name);
 
 using TemplateValues = std::initializer_list<std::pair<std::string_view, std::string>>;
