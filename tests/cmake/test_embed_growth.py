@@ -28,8 +28,7 @@ def many(project, number, keywords="", rest=""):
 
 @pytest.mark.parametrize(
     "generator, keywords",
-    [(generator, "") for generator in GENERATORS]
-    + [("Ninja", "FORMAT SOURCE"), ("Ninja", "SOLID")],
+    [(generator, "") for generator in GENERATORS] + [("Ninja", "FORMAT SOURCE")],
 )
 def test_one_more_module_rebuilds_nothing_else(scratch, generator, keywords):
     number = 9 if "Makefiles" in generator else 1
@@ -42,12 +41,26 @@ def test_one_more_module_rebuilds_nothing_else(scratch, generator, keywords):
     assert project.actions() == []
 
 
+@pytest.mark.parametrize("generator", GENERATORS)
+def test_one_more_solid_module_rebuilds_only_the_pack(scratch, generator):
+    project = many(Project(scratch, generator), 1, "SOLID")
+    project.build()
+    project.edit("CMakeLists.txt", "RANGE 1 1", "RANGE 1 2")
+    unpacker, link, pack = project.actions()
+    assert "solid1.unpack.c" in unpacker and "Linking" in link and pack == "solid1: embedding"
+    assert project.actions() == []
+
+
 def test_commands_do_not_grow_with_the_modules(project):
     many(project, 30, "SOLID").configure()
     commands = json.loads(read(project.binary / "compile_commands.json"))
     assert [entry["command"].count(" -I") for entry in commands if "dump.c" in entry["file"]] == [1]
     link = run("ninja", "-C", project.binary, "-t", "commands", "-s", "app").stdout
-    assert link.count("zstd") == 1
+    assert link.count("decoder") == 1 and "zstd" not in link
+    everything = run("ninja", "-C", project.binary, "-t", "commands", "app").stdout
+    project.edit("CMakeLists.txt", "RANGE 1 30", "RANGE 1 31")
+    project.configure()
+    assert run("ninja", "-C", project.binary, "-t", "commands", "app").stdout == everything
 
 
 @pytest.mark.parametrize("generator", ["Ninja", "Ninja Multi-Config"])

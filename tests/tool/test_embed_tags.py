@@ -20,12 +20,18 @@ void* {0}_fatbin_unpack(int, __SIZE_TYPE__*);
 BOTH = """int from_a(int), from_b(int);
 int main(void) { return from_a(80) == 15 && from_b(90) == 15 ? 7 : 1; }
 """
-# Stands in for the decoder where neither zstd nor a C library is at hand.
+# Stands in for the decoder where neither zstd nor a C library is at hand. It knows a pack by the
+# sum of its bytes.
 NO_DECODER = """#include <stddef.h>
 #define FATBIN_UNPACKER
-static void* fatbin_unpack(const unsigned char* pack, size_t, int, size_t*) {
+struct fatbin_shared { int unused; };
+static void fatbin_release(struct fatbin_shared*) {}
+static void* fatbin_unpack(struct fatbin_shared*, void (*)(void), const unsigned char* pack,
+                           size_t size, unsigned, int, size_t*) {
   static unsigned char result[45];
-  result[44] = pack[48];
+  size_t sum = 0;
+  while (size != 0) sum += pack[--size];
+  result[44] = sum == SUM ? ARCH : 0;
   return result;
 }
 """
@@ -102,14 +108,14 @@ def objects_of(toolchain, side, arch):
     embed("llvm", f"--llvm-ir={side}/llvm.ll")
     llc = [program("llc"), f"-mtriple={toolchain.triple}", "-relocation-model=pic"]
     run(*llc, "-filetype=obj", f"{side}/llvm.ll", "-o", f"{side}/llvm.o")
-    embed("solid", target, f"--object={side}/solid.o", "--solid", f"--source={side}/unpack.c")
-    for header in ("stdlib.h", "string.h", "zstd.h"):
-        write(f"none/{header}", "")
+    solid = ("--solid", f"--source={side}/unpack.c", f"--pack={side}/pack")
+    embed("solid", target, f"--object={side}/solid.o", *solid)
+    known = (f"-DSUM={sum(Path(f'{side}/pack').read_bytes())}", f"-DARCH={arch}")
     write(f"{side}/unpack.c", NO_DECODER + Path(f"{side}/unpack.c").read_text())
     return [
         toolchain.compile(reader),
         toolchain.compile(f"{side}/source.c"),
-        toolchain.compile(f"{side}/unpack.c", "-Inone", "-std=c2x"),
+        toolchain.compile(f"{side}/unpack.c", *known, "-std=c2x"),
         *(f"{side}/{form}.o" for form in ("large", "llvm", "solid")),
     ]
 
