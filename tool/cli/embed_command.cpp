@@ -90,8 +90,8 @@ void write_pack_alone(const Arguments& arguments) {
   for (const std::string& path : arguments.operands()) {
     std::ranges::move(read_any_file(path, Search::everywhere), std::back_inserter(modules));
   }
-  const std::string subject = arguments.operands().size() == 1 ? arguments.operands().front()
-                                                               : arguments.required("pack");
+  const std::string subject =
+      arguments.operands().size() == 1 ? arguments.operands().front() : arguments.required("pack");
   const Embedding embedding = about(subject, [&] {
     if (modules.empty()) {
       throw Error("there is no device code to pack");
@@ -160,7 +160,8 @@ Command embed_command() {
            "Compress across architectures; the program sees NAME_fatbin_unpack. --source then "
            "holds\n      the unpacker, and the data only if there is no --object or --llvm-ir."},
           {"compress-mode", "", "speed|balance|size", "The effort of --solid. Default: balance."},
-          {"pack", "", "FILE", "Write the solid pack by itself. As the only output, it needs no --name, and takes "
+          {"pack", "", "FILE",
+           "Write the solid pack by itself. As the only output, it needs no --name, and takes "
            "several\n      files, also host files. Each of their containers is one module."},
       },
       run_embed};

@@ -25,14 +25,14 @@ std::string render_for(const Embedding& embedding, std::string_view file_name) {
 }
 
 std::string render_for(const EmbedOptions& options, std::string_view file_name) {
-  return render(file_name, {{"NAME", options.name},
-                            {"PACK", options.name},
-                            {"MODULE", "0"},
-                            {"TAG", options.suffix()}});
+  return render(
+      file_name,
+      {{"NAME", options.name}, {"PACK", options.name}, {"MODULE", "0"}, {"TAG", options.suffix()}});
 }
 
 /// Appends a file of runtime/, with its own headers in place of the lines that include them.
-void append_runtime(std::string& text, std::string_view file_name, std::set<std::string_view>& seen) {
+void append_runtime(std::string& text, std::string_view file_name,
+                    std::set<std::string_view>& seen) {
   constexpr std::string_view directive = "\n#include \"";
   if (!seen.insert(file_name).second) {
     return;
