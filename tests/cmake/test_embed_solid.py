@@ -8,7 +8,7 @@ import pytest
 
 from support.project import GENERATORS, Project, count
 from support.samples import packed, ptx
-from support.tools import DATA, fatbin, program, read, run
+from support.tools import DATA, dependency, fatbin, program, read, run
 from support.wine import wine
 
 # The architecture in the header of the first image is 44 bytes in.
@@ -227,7 +227,6 @@ def test_shared_zstd_is_linked_if_named_or_alone(project, scratch, is_named):
 
 
 def test_pack_is_opened_once_and_closed_with_its_library(project):
-
     with_modules(project, a=80, b=90)
     project.write(
         "counts.c",
@@ -262,3 +261,21 @@ def test_pack_is_opened_once_and_closed_with_its_library(project):
     ).build()
     output = run(project.file("app"), project.file("liblib.so"), status=7).stdout
     assert output.split() == ["open", "close", "unloaded"]
+
+
+def test_cross_build_for_windows(project):
+    codecs = dependency("windows/Library")
+    with_modules(project, a=80, b=90).define(
+        """add_library(lib STATIC check.c)
+        embed_fatbin(lib a.fatbin b.fatbin SOLID)
+        add_executable(app main.c)
+        target_link_libraries(app lib)""",
+        "C",
+    ).configure(
+        *("-DCMAKE_SYSTEM_NAME=Windows", "-DCMAKE_SYSTEM_PROCESSOR=AMD64"),
+        f"-DCMAKE_C_COMPILER={program('x86_64-w64-mingw32-gcc')}",
+        f"-DFATBIN_ZSTD_INCLUDE_DIR={codecs}/include",
+        f"-DFATBIN_ZSTD_LIBRARY={codecs}/lib/zstd.lib",
+    )
+    project.build()
+    wine(project.file("app.exe"), env={"WINEPATH": codecs / "bin"}, status=7)

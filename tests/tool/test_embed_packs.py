@@ -8,7 +8,11 @@ import pytest
 from support.samples import packed
 from support.tools import DATA, fatbin, program, read, refusal, run, write
 
-MODULES = {"a": ["elf:80", "elf:90"], "b": ["elf:90", "ptx:90"], "c": ["elf:80", "elf:90", "elf:120"]}
+MODULES = {
+    "a": ["elf:80", "elf:90"],
+    "b": ["elf:90", "ptx:90"],
+    "c": ["elf:80", "elf:90", "elf:120"],
+}
 
 
 @pytest.fixture
@@ -58,7 +62,9 @@ def test_mistakes_are_refused(pack):
     assert "both an input and an output" in refusal(*both, "--solid", "--pack=b.fatbin")
     assert "this file has 3" in refusal("embed", pack, "--solid", "--name=k", "--source=k.c")
     run("gcc", "-c", write("none.c", "int none;"))
-    assert "none.o: there is no device code" in refusal("embed", "none.o", "--solid", "--pack=k.pack")
+    assert "none.o: there is no device code" in refusal(
+        "embed", "none.o", "--solid", "--pack=k.pack"
+    )
     assert not list(Path().glob("k.*"))
 
 
