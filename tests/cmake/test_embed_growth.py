@@ -56,7 +56,7 @@ def test_commands_do_not_grow_with_the_modules(project):
     commands = json.loads(read(project.binary / "compile_commands.json"))
     assert [entry["command"].count(" -I") for entry in commands if "dump.c" in entry["file"]] == [1]
     link = run("ninja", "-C", project.binary, "-t", "commands", "-s", "app").stdout
-    assert link.count("decoder") == 1 and "zstd" not in link
+    assert link.count("decoder.o") == 1 and "zstd" not in link
     everything = run("ninja", "-C", project.binary, "-t", "commands", "app").stdout
     project.edit("CMakeLists.txt", "RANGE 1 30", "RANGE 1 31")
     project.configure()

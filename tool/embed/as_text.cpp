@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <set>
 
 #include "embed/embedding.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace fatbin {
 namespace {
@@ -33,19 +35,18 @@ std::string render_for(const EmbedOptions& options, std::string_view file_name) 
 /// Appends a file of runtime/, with its own headers in place of the lines that include them.
 void append_runtime(std::string& text, std::string_view file_name,
                     std::set<std::string_view>& seen) {
-  constexpr std::string_view directive = "\n#include \"";
   if (!seen.insert(file_name).second) {
     return;
   }
-  std::string_view rest = template_text(file_name);
-  for (auto at = rest.find(directive); at != std::string_view::npos; at = rest.find(directive)) {
-    text += rest.substr(0, at + 1);
-    rest.remove_prefix(at + directive.size());
-    const std::size_t length = rest.find('"');
-    append_runtime(text, rest.substr(0, length), seen);
-    rest.remove_prefix(length + 1);
+  for (std::string_view rest = template_text(file_name); !rest.empty();) {
+    std::string_view line = rest.substr(0, rest.find('\n'));
+    rest.remove_prefix(std::min(rest.size(), line.size() + 1));
+    if (consume(line, "#include \"")) {
+      append_runtime(text, line.substr(0, line.find('"')), seen);
+    } else {
+      text.append(line).push_back('\n');
+    }
   }
-  text += rest;
 }
 
 }  // namespace
