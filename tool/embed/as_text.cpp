@@ -1,5 +1,9 @@
+#include <algorithm>
+#include <set>
+
 #include "embed/embedding.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace fatbin {
 namespace {
@@ -23,7 +27,26 @@ std::string render_for(const Embedding& embedding, std::string_view file_name) {
 }
 
 std::string render_for(const EmbedOptions& options, std::string_view file_name) {
-  return render(file_name, {{"NAME", options.name}, {"TAG", options.suffix()}});
+  return render(
+      file_name,
+      {{"NAME", options.name}, {"PACK", options.name}, {"MODULE", "0"}, {"TAG", options.suffix()}});
+}
+
+/// Appends a file of runtime/, with its own headers in place of the lines that include them.
+void append_runtime(std::string& text, std::string_view file_name,
+                    std::set<std::string_view>& seen) {
+  if (!seen.insert(file_name).second) {
+    return;
+  }
+  for (std::string_view rest = template_text(file_name); !rest.empty();) {
+    std::string_view line = rest.substr(0, rest.find('\n'));
+    rest.remove_prefix(std::min(rest.size(), line.size() + 1));
+    if (consume(line, "#include \"")) {
+      append_runtime(text, line.substr(0, line.find('"')), seen);
+    } else {
+      text.append(line).push_back('\n');
+    }
+  }
 }
 
 }  // namespace
@@ -56,7 +79,14 @@ std::string header_for(const EmbedOptions& options) {
 }
 
 std::string unpacker_for(const EmbedOptions& options) {
-  return render_for(options, "unpack.c.in") +
+  std::string decoder;
+  std::set<std::string_view> seen;
+  append_runtime(decoder, "pack.c", seen);
+  return render("unpack.c.in", {{"PACK", options.name},
+                                {"TAG", options.suffix()},
+                                {"HAS_DECODER", "1"},
+                                {"DECODER", decoder}}) +
+         render_for(options, "unpack_module.c.in") +
          (options.tag.empty() ? "" : render_for(options, "plain_unpack.c.in"));
 }
 
