@@ -98,6 +98,34 @@ def test_shrunk_library_has_the_usage_requirements_of_the_original(scratch, gene
     assert (count(actions, "shrinking"), count(actions, "Linking")) == (1, 1)
 
 
+def test_copy_of_a_library_of_the_project_brings_the_runtime_and_the_device_link(project):
+    project.write("sub/go.cu", "__global__ void k() {}\nvoid go() { k<<<1, 1>>>(); }\n")
+    project.write("sub/plain.cpp", "")
+    project.write("main.cpp", "void go();\nint main() { go(); }\n")
+    project.write(
+        "sub/CMakeLists.txt",
+        """add_library(parts OBJECT go.cu)
+        add_library(whole STATIC plain.cpp $<TARGET_OBJECTS:parts>)
+        add_library(separable STATIC go.cu)
+        add_library(ours::separable ALIAS separable)
+        set_property(TARGET separable PROPERTY CUDA_SEPARABLE_COMPILATION ON)""",
+    )
+    project.define(
+        """set(CMAKE_CUDA_ARCHITECTURES 90-real)
+        add_subdirectory(sub)
+        add_shrunk_library(one FROM whole GPUS 90)
+        add_shrunk_library(two FROM ours::separable GPUS 90)
+        foreach(copy one two)
+          add_executable(app_${copy} main.cpp)
+          target_link_libraries(app_${copy} ${copy})
+        endforeach()""",
+        "CXX CUDA",
+    )
+    project.build()
+    for app in ("app_one", "app_two"):
+        fatbin("check", project.file(app), "--gpu=90")
+
+
 def test_example_and_its_budget(project):
     project.copy_example("shrink").build()
     assert "100% tests passed" in run("ctest", "--test-dir", project.binary, "-R", "check").stdout
