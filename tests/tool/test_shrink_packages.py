@@ -82,6 +82,26 @@ def test_one_failure_stops_no_other_file_but_makes_no_copy(library):
     assert is_shrunk("env/a.so")
 
 
+def test_folder_that_is_read_only_or_has_a_secret(library):
+    # Root, too, then has to obey the modes.
+    user = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
+    command = [*user, FATBIN, "shrink", "env", "--gpu=90"]
+    write("env/a.so", library)
+    os.chmod("env", 0o555)
+    run(*command, "-o", "copy")
+    assert is_shrunk("copy/a.so")
+    os.chmod("env", 0o755)
+    write("env/secret", "words").chmod(0)
+    assert "cannot read env/secret" in run(*command, "--in-place", status=1).stderr
+    assert is_shrunk("env/a.so")
+
+
+def test_output_folders_that_do_not_exist(library):
+    shrink("libk.so", "--gpu=90", "-o", "new/")
+    assert is_shrunk("new/libk.so")
+    assert "cannot write far/away:" in refusal("shrink", "new", "--gpu=90", "-o", "far/away")
+
+
 def test_full_disk_leaves_the_original(library):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100000, 100000))

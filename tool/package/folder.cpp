@@ -37,7 +37,12 @@ bool may_hold_device_code(const std::string& path) {
   if (!std::filesystem::is_regular_file(to_path(path), missing)) {
     return false;
   }
-  return path.ends_with(".whl") || may_hold_containers(read_file(path).bytes());
+  try {
+    return path.ends_with(".whl") || may_hold_containers(read_file(path).bytes());
+  } catch (const Error&) {
+    // The caller then reports this file, and goes on with the others.
+    return true;
+  }
 }
 
 }  // namespace fatbin

@@ -49,8 +49,9 @@ void on_file_system(const Work& work) {
 Destinations::Destinations(const Strings& paths, Form form, const std::string& output)
     : form_(form) {
   on_file_system([&] {
-    const bool into_folder = form == Form::copy &&
-                             (paths.size() > 1 || (is_folder(output) && !is_folder(paths.front())));
+    const bool names_a_folder = is_folder(output) || !to_path(output).has_filename();
+    const bool into_folder =
+        form == Form::copy && (paths.size() > 1 || (names_a_folder && !is_folder(paths.front())));
     Strings outputs;
     for (const std::string& path : paths) {
       const std::string own = from_path(to_path(output) / named_folder(path).filename());
@@ -87,6 +88,9 @@ std::string Destinations::stage(const std::string& folder, const std::string& ou
   if (is_within(fs::weakly_canonical(target), fs::canonical(to_path(folder)))) {
     throw Error("{} lies within {}; name a folder outside it", output, folder);
   }
+  if (!fs::is_directory(target.parent_path())) {
+    throw Error("cannot write {}: the folder that would hold it does not exist", output);
+  }
   final_names_.push_back(from_path(target));
   return staged_
       .emplace_back(from_path(target.parent_path()),
@@ -104,6 +108,9 @@ void Destinations::add_folder(const std::string& folder, const std::string& outp
   const fs::path root = fs::canonical(to_path(folder));
   const bool copies = form_ == Form::copy;
   const fs::path destination = to_path(copies ? stage(folder, output) : output);
+  if (copies) {
+    fs::permissions(destination, fs::perms::owner_all, fs::perm_options::add);
+  }
   for (const FolderEntry& entry : entries) {
     const fs::path from = to_path(folder) / to_path(entry.name);
     const fs::path to = destination / to_path(entry.name);
