@@ -2,6 +2,7 @@
 
 import os
 import re
+import struct
 
 import pytest
 
@@ -103,6 +104,26 @@ def test_file_that_patchelf_has_changed(form):
     # In a program with a fixed address, it puts .dynamic where the table of segments would grow.
     assert before - len(read(file)) > 3 * size_of("80", "86") - 4096 or form == "fixed"
     assert_only_for_90(dumped(*command))
+
+
+def test_empty_segment_beyond_the_end_of_the_file():
+    """strip leaves that of .tbss there in a program from lld."""
+    file, command = link("g++", "pie", [])
+    data = bytearray(read(file))
+    stack = data.index(struct.pack("<II", 0x6474E551, 6))
+    struct.pack_into("<Q", data, stack + 8, len(data) + 4096)
+    write(file, bytes(data))
+    assert "zeros" not in shrink(file, "--gpu=90", "--in-place").stdout
+    assert_only_for_90(dumped(*command))
+    write(file, bytes(data) + b"appended")
+    assert "zeros" in shrink(file, "--gpu=90", "--in-place").stdout
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_debug_information_can_be_split_off(form):
+    file, _ = link("g++", form, [])
+    shrink(file, "--gpu=90", "--in-place")
+    assert run("objcopy", "--only-keep-debug", file, "debug").output == ""
 
 
 def test_gdb_unwinds_and_finds_the_containers():

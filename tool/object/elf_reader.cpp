@@ -90,10 +90,14 @@ std::vector<elf::Segment> ElfFile::segments() const {
 void ElfFile::require_whole_segments() const {
   for (std::uint64_t index = 0; index < header_.segment_count; ++index) {
     const std::uint64_t at = header_.segments_offset + (index * header_.segment_header_size);
-    if (header_.file_class == elf::class_64) {
-      slice(file_, load<std::uint64_t>(file_, at + 8), load<std::uint64_t>(file_, at + 32));
-    } else {
-      slice(file_, load<std::uint32_t>(file_, at + 4), load<std::uint32_t>(file_, at + 16));
+    const bool is_wide = header_.file_class == elf::class_64;
+    const std::uint64_t size =
+        is_wide ? load<std::uint64_t>(file_, at + 32) : load<std::uint32_t>(file_, at + 16);
+    // strip can leave an empty segment, such as that of .tbss, beyond the end of the file.
+    if (size != 0) {
+      slice(file_,
+            is_wide ? load<std::uint64_t>(file_, at + 8) : load<std::uint32_t>(file_, at + 4),
+            size);
     }
   }
 }

@@ -29,6 +29,12 @@ std::uint64_t dynamic_tag_of(const elf::SectionHeader& section) {
   return 0;
 }
 
+bool can_slide(const ElfFile& elf_file, const elf::SectionHeader& section) {
+  return section.alignment <= 16 && (section.flags & elf::flag_allocated) != 0 &&
+         (dynamic_tag_of(section) != 0 || section.type == elf::section_note ||
+          elf_file.name_of(section) == ".interp");
+}
+
 std::vector<std::uint64_t> sections_after(const ElfFile& elf_file, std::uint64_t offset) {
   const auto& headers = elf_file.section_headers();
   std::vector<std::uint64_t> indices;
@@ -57,8 +63,12 @@ std::optional<HeaderRoom> HeaderRoom::plan(const ElfFile& elf_file, std::uint64_
   const std::uint64_t start =
       header.segments_offset + (header.segment_count * sizeof(elf::Segment));
   const std::uint64_t needed = more_segments * sizeof(elf::Segment);
-  // A multiple of 16 keeps the alignment of all that slides.
-  HeaderRoom room{.distance = align_up(needed, 16), .start = start, .end = start + needed};
+  // All that slides keeps its alignment. A needless gap would upset objcopy --only-keep-debug.
+  const bool needs_16 = std::ranges::any_of(sections, [&](const elf::SectionHeader& section) {
+    return section.alignment == 16 && can_slide(elf_file, section);
+  });
+  HeaderRoom room{
+      .distance = align_up(needed, needs_16 ? 16 : 8), .start = start, .end = start + needed};
   std::optional<HeaderRoom> best;
   for (const std::uint64_t index : sections_after(elf_file, start)) {
     const elf::SectionHeader& section = sections[index];
@@ -67,10 +77,7 @@ std::optional<HeaderRoom> HeaderRoom::plan(const ElfFile& elf_file, std::uint64_
       break;
     }
     const bool is_table = dynamic_tag_of(section) != 0;
-    if (section.offset < start || section.alignment > 16 ||
-        (section.flags & elf::flag_allocated) == 0 ||
-        !(is_table || section.type == elf::section_note ||
-          elf_file.name_of(section) == ".interp")) {
+    if (section.offset < start || !can_slide(elf_file, section)) {
       break;
     }
     // The place of the one that leaves is lost, so the smallest is best. patchelf needs .dynstr

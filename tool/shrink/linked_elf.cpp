@@ -121,7 +121,7 @@ class LinkedElf {
       end = std::max(end, section.type == elf::section_nobits ? 0 : section.offset + section.size);
     }
     for (const elf::Segment& segment : segments_) {
-      end = std::max(end, segment.offset + segment.file_size);
+      end = std::max(end, segment.file_size == 0 ? 0 : segment.offset + segment.file_size);
     }
     return file_.bytes().find_first_not_of('\0', end) != Bytes::npos;
   }

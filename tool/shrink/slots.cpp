@@ -97,10 +97,11 @@ void SlotSection::pin_unexplained() {
     slot.pinned |= in_library;
   }
   bool next_may_belong = false;
-  for (auto slot = slots_.rbegin(); slot != slots_.rend(); ++slot) {
-    const bool pointed = slot->has_pointer || slot->has_inner_pointer;
-    slot->pinned |= pointed ? next_may_belong : slot->wrapper_version == 0;
-    next_may_belong = slot->pinned && (pointed || slot->wrapper_version == 0);
+  for (std::size_t count = slots_.size(); count != 0; --count) {
+    Slot& slot = slots_[count - 1];
+    const bool pointed = slot.has_pointer || slot.has_inner_pointer;
+    slot.pinned |= pointed ? next_may_belong : slot.wrapper_version == 0;
+    next_may_belong = slot.pinned && (pointed || slot.wrapper_version == 0);
   }
 }
 
