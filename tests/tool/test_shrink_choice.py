@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from support import libraries
 from support.container import entries, slots
 from support.programs import MAIN, TRIPLE, listed_images
 from support.samples import cubin, image, packed
@@ -65,6 +66,11 @@ def test_module_with_nothing_for_the_gpus_is_announced():
     packed("in.fatbin", "elf:80")
     write("two.fatbin", read("in.fatbin") + read(packed("other.fatbin", "elf:90")))
     assert "1 of 2 containers had no image" in shrink("two.fatbin", "--gpu=90", "--dry-run").stderr
+
+
+def test_stub_of_a_device_link_goes_without_a_warning():
+    write("two.fatbin", libraries.module("75", {}) + libraries.module("80 90"))
+    assert shrink("two.fatbin", "--gpu=90", "--dry-run").stderr == ""
 
 
 @pytest.mark.parametrize("mode, codec", [("speed", "lz4"), ("balance", "zstd"), ("size", "zstd")])

@@ -40,17 +40,11 @@ std::optional<Strings> first_kernels(const Container& container) {
   }
 }
 
-/// nvcc's device link leaves a small container without kernels, often for its default GPU alone.
-bool is_stub(const Container& container) {
-  return !container.among_other_data && !container.in_relocatable_section &&
-         container.entries.front().size() < 4096 && first_kernels(container) == Strings();
-}
-
 bool counts(const Container& container) {
   const bool left_over =
       container.in_relocatable_section && container.host == Container::Host::program_or_library;
   return container.host != Container::Host::none && !container.entries.empty() && !left_over &&
-         !is_stub(container);
+         !is_link_stub(container);
 }
 
 bool names_a_gpu(std::string symbol) {
@@ -67,9 +61,16 @@ bool has_only_suffixed_code(const Container& container) {
   });
 }
 
+/// cuBLAS has one such container, for the newest GPU and those to come.
+bool is_for_later_gpus(const Container& container) {
+  const Strings kernels = first_kernels(container).value_or(Strings());
+  return std::ranges::any_of(
+      kernels, [](const std::string& symbol) { return contains(symbol, "_forwardCompat_"); });
+}
+
 /// Nobody builds for `90a` alone, or names a kernel after a GPU, by mistake.
 bool is_marked(const Container& container) {
-  if (has_only_suffixed_code(container)) {
+  if (has_only_suffixed_code(container) || is_for_later_gpus(container)) {
     return true;
   }
   const Strings kernels = first_kernels(container).value_or(Strings());
@@ -106,16 +107,17 @@ bool has_only_marked_exceptions(const Classes& classes, GpuSet all) {
   if (general == classes.end()) {
     return false;
   }
-  std::size_t exceptions = 0;
+  std::vector<const Container*> exceptions;
   for (const auto& [gpus, members] : classes) {
     if (gpus != all) {
-      exceptions += members.size();
+      exceptions.insert(exceptions.end(), members.begin(), members.end());
       if (!std::ranges::all_of(members, [](const Container* one) { return is_marked(*one); })) {
         return false;
       }
     }
   }
-  return exceptions >= 2;
+  return exceptions.size() >= 2 ||
+         (exceptions.size() == 1 && is_for_later_gpus(*exceptions.front()));
 }
 
 std::vector<std::uint32_t> named_gpus(const std::vector<const Container*>& containers) {
@@ -154,6 +156,12 @@ bool differ_on_purpose(const std::vector<const Container*>& containers) {
 }
 
 }  // namespace
+
+bool is_link_stub(const Container& container) {
+  return !container.entries.empty() && !container.among_other_data &&
+         !container.in_relocatable_section && container.entries.front().size() < 4096 &&
+         first_kernels(container) == Strings();
+}
 
 bool Picking::spares(const std::vector<Container>& containers, std::size_t index,
                      std::uint32_t sm) const {

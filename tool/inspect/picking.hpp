@@ -23,6 +23,9 @@ struct Picking {
   [[nodiscard]] bool serves_gpu(const std::vector<Container>& containers, std::uint32_t sm) const;
 };
 
+/// nvcc's device link leaves a small container without kernels, often for its default GPU alone.
+bool is_link_stub(const Container& container);
+
 /// Nothing for an ordinary file, in which every GPU needs every container.
 std::optional<Picking> find_picking(const std::vector<Container>& containers);
 

@@ -6,6 +6,7 @@
 #include "container/input.hpp"
 #include "container/selection.hpp"
 #include "inspect/coverage.hpp"
+#include "inspect/picking.hpp"
 #include "shrink/elf_sections.hpp"
 #include "shrink/references.hpp"
 #include "support/error.hpp"
@@ -89,7 +90,8 @@ Changes compare_containers(const Container& before, const Container& after, bool
   const bool serves =
       std::ranges::any_of(old_images, [](const Entry* image) { return image != nullptr; });
   changes.serving = serves ? 1 : 0;
-  changes.emptied = after.entries.empty() && !before.entries.empty() ? 1 : 0;
+  changes.emptied =
+      after.entries.empty() && !before.entries.empty() && !is_link_stub(before) ? 1 : 0;
   return changes;
 }
 
