@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include "container/input.hpp"
 #include "package/folder.hpp"
@@ -42,7 +43,8 @@ void add_listed_file(const std::string& path, std::vector<ListedFile>& files) {
 void add_listed_folder(const std::string& folder, std::vector<ListedFile>& files) {
   std::vector<FolderEntry> entries = list_folder(folder);
   // A file is better known by its own name than by a link's.
-  std::ranges::stable_sort(entries, {}, &FolderEntry::type);
+  std::ranges::sort(entries, {},
+                    [](const FolderEntry& entry) { return std::tie(entry.type, entry.name); });
   std::set<std::string> seen;
   for (const FolderEntry& entry : entries) {
     const std::string path = from_path(to_path(folder) / to_path(entry.name));
