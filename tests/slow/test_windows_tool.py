@@ -67,3 +67,13 @@ def test_tool_builds_for_windows_and_runs_under_wine(scratch):
         "a b.fatbin",
     )
     assert read("a b.fatbin") == read("é.fatbin")
+
+    for folder in ("env", "native"):
+        write(f"{folder}/é/k.fatbin", read(packed("two.fatbin", "elf:80", "elf:90")))
+    fatbin("shrink", "native", "--gpu=90", "--in-place")
+    tool("shrink", "env", "--gpu=90", "-o", "copy")
+    tool("shrink", "env", "--gpu=90", "--in-place")
+    assert read("env/é/k.fatbin") == read("copy/é/k.fatbin") == read("native/é/k.fatbin")
+    # This build has no libzip.
+    refused = tool("shrink", write("k.whl", "PK"), "--gpu=90", "--dry-run", status=1)
+    assert "libzip" in refused.stderr
