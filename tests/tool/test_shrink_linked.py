@@ -263,6 +263,25 @@ def test_coff_library_gets_smaller_and_pe_is_rewritten_in_place():
     )
 
 
+def test_sections_that_would_take_quadratic_time_are_refused():
+    empty = bytes.fromhex("50ed55ba01001000") + bytes(8)
+    sections = [
+        f'.section .nv_fatbin,"a",@progbits,unique,{number}\n.incbin "{write("empty", empty)}"\n'
+        for number in range(257)
+    ]
+    run("gcc", "-c", write("many.s", "".join(sections)))
+    assert "over the limit" in shrink("many.o", "--gpu=90", "--dry-run", status=1).stderr
+
+    def header(name, size, offset):
+        return struct.pack("<8s6I2HI", name, 0, 0, size, offset, 0, 0, 0, 0, 0x40000040)
+
+    start = 20 + 40 * 10
+    table = header(b".nv_fatb", 16, start) + header(b".data", 1000, start + 16) * 9
+    head = struct.pack("<2H3I2H", 0x8664, 10, 0, start + 1016, 0, 0, 0)
+    write("same.obj", head + table + empty + bytes(1000) + struct.pack("<I", 4))
+    assert "overlap" in shrink("same.obj", "--gpu=90", "--dry-run", status=1).stderr
+
+
 @pytest.mark.parametrize("compiler", ["g++", "aarch64-linux-gnu-g++"])
 @pytest.mark.parametrize("archiver", [["ar"], ["llvm-ar-19", "--format=bsd"], ["llvm-ar-19"]])
 def test_objects_and_archives(compiler, archiver):

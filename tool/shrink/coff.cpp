@@ -15,6 +15,7 @@ constexpr std::uint32_t is_comdat = 0x1000;
 constexpr std::uint32_t has_many_relocations = 0x01000000;
 constexpr std::uint32_t is_discardable = 0x02000000;
 constexpr std::uint32_t holds_code = 0x20;
+constexpr std::uint64_t relocation_size = 10;
 
 struct CoffFile {
   Blob file;
@@ -30,18 +31,32 @@ struct CoffFile {
         starts.insert(offset_in(file.bytes(), container.stored.bytes()));
       }
     }
+    std::uint64_t claimed = 0;
     for (std::uint64_t index = 0; index < tables.section_count; ++index) {
       const auto& header =
           headers.emplace_back(load<coff::SectionHeader>(file.bytes(), header_offset(index)));
       const auto start = starts.lower_bound(header.offset);
       if (start != starts.end() && *start - header.offset < content_of(index).size()) {
-        slots.emplace(index, SlotSection(file.share(content_of(index)), containers));
+        add_section(slots, index, file.share(content_of(index)), containers);
+      }
+      // Many sections over the same bytes would take quadratic time.
+      claimed += content_of(index).size() + (relocation_count(index) * relocation_size);
+      if (claimed > file.size()) {
+        throw Error("damaged: its sections overlap");
       }
     }
   }
 
   [[nodiscard]] std::uint64_t header_offset(std::uint64_t index) const {
     return tables.sections_offset + (index * sizeof(coff::SectionHeader));
+  }
+
+  /// A count beyond 16 bits is in the first record, and includes that record.
+  [[nodiscard]] std::uint64_t relocation_count(std::uint64_t index) const {
+    const coff::SectionHeader& header = headers[index];
+    return (header.characteristics & has_many_relocations) != 0
+               ? load<std::uint32_t>(file.bytes(), header.relocations_offset)
+               : header.relocation_count;
   }
 
   [[nodiscard]] Bytes content_of(std::uint64_t index) const {
@@ -74,18 +89,16 @@ struct CoffSymbol {
 /// A section that code refers to goes to `kept_whole`.
 void note_coff_relocations(CoffFile& object, std::uint64_t user,
                            std::set<std::uint64_t>& kept_whole) {
-  constexpr std::uint64_t record_size = 10;
   const Bytes file = object.file.bytes();
   const coff::SectionHeader& header = object.headers[user];
   const bool is_x64 =
       load<std::uint16_t>(file, object.tables.symbol_size == coff::symbol_size ? 0 : 6) ==
       coff::machine_x64;
   const bool many = (header.characteristics & has_many_relocations) != 0;
-  const std::uint64_t count =
-      many ? load<std::uint32_t>(file, header.relocations_offset) : header.relocation_count;
+  const std::uint64_t count = object.relocation_count(user);
   for (std::uint64_t index = many ? 1 : 0; index < count; ++index) {
     const Bytes record =
-        slice(file, header.relocations_offset + (index * record_size), record_size);
+        slice(file, header.relocations_offset + (index * relocation_size), relocation_size);
     const CoffSymbol symbol = CoffSymbol::read(object, load<std::uint32_t>(record, 4));
     const auto found = object.slots.find(symbol.section);
     if (found == object.slots.end()) {

@@ -26,7 +26,7 @@ SlotSections find_slots(const Blob& file, const ElfFile& elf_file,
   for (std::uint64_t index = 0; index < headers.size(); ++index) {
     if (headers[index].type == elf::section_progbits && headers[index].size != 0 &&
         names.contains(elf_file.name_of(headers[index]))) {
-      sections.emplace(index, SlotSection(file.share(elf_file.content(index)), containers));
+      add_section(sections, index, file.share(elf_file.content(index)), containers);
     }
   }
   return sections;

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "support/error.hpp"
+#include "support/limits.hpp"
+
 namespace fatbin {
 namespace {
 
@@ -127,6 +130,15 @@ std::uint64_t SlotSection::new_offset(std::uint64_t old_offset) const {
   }
   const Slot& slot = slots_[count - 1];
   return std::min(slot.new_offset + (old_offset - slot.offset), new_size_);
+}
+
+void add_section(SlotSections& sections, std::uint64_t index, Blob content,
+                 const std::vector<Container>& containers) {
+  if (sections.size() == limits::sections_to_shrink) {
+    throw Error("more than {} sections with device code are over the limit",
+                limits::sections_to_shrink);
+  }
+  sections.emplace(index, SlotSection(std::move(content), containers));
 }
 
 std::uint64_t fill_slots(SlotSections& sections, const ShrinkOptions& options) {

@@ -76,6 +76,10 @@ class SlotSection {
 /// By the index of the section.
 using SlotSections = std::map<std::uint64_t, SlotSection>;
 
+/// Adds a section. Each costs a pass over all containers, so too many are an error.
+void add_section(SlotSections& sections, std::uint64_t index, Blob content,
+                 const std::vector<Container>& containers);
+
 /// Gives each slot its new content, and returns the bytes of those that cannot change.
 std::uint64_t fill_slots(SlotSections& sections, const ShrinkOptions& options);
 
