@@ -2,6 +2,7 @@
 
 import os
 import re
+import struct
 
 import pytest
 
@@ -103,6 +104,26 @@ def test_file_that_patchelf_has_changed(form):
     # In a program with a fixed address, it puts .dynamic where the table of segments would grow.
     assert before - len(read(file)) > 3 * size_of("80", "86") - 4096 or form == "fixed"
     assert_only_for_90(dumped(*command))
+
+
+def test_empty_segment_beyond_the_end_of_the_file():
+    """strip leaves that of .tbss there in a program from lld."""
+    file, command = link("g++", "pie", [])
+    data = bytearray(read(file))
+    stack = data.index(struct.pack("<II", 0x6474E551, 6))
+    struct.pack_into("<Q", data, stack + 8, len(data) + 4096)
+    write(file, bytes(data))
+    assert "zeros" not in shrink(file, "--gpu=90", "--in-place").stdout
+    assert_only_for_90(dumped(*command))
+    write(file, bytes(data) + b"appended")
+    assert "zeros" in shrink(file, "--gpu=90", "--in-place").stdout
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_debug_information_can_be_split_off(form):
+    file, _ = link("g++", form, [])
+    shrink(file, "--gpu=90", "--in-place")
+    assert run("objcopy", "--only-keep-debug", file, "debug").output == ""
 
 
 def test_gdb_unwinds_and_finds_the_containers():
@@ -240,6 +261,25 @@ def test_coff_library_gets_smaller_and_pe_is_rewritten_in_place():
     assert (
         "it is signed" in shrink("app.exe", "--compress-mode=size", "--in-place", status=1).stderr
     )
+
+
+def test_sections_that_would_take_quadratic_time_are_refused():
+    empty = bytes.fromhex("50ed55ba01001000") + bytes(8)
+    sections = [
+        f'.section .nv_fatbin,"a",@progbits,unique,{number}\n.incbin "{write("empty", empty)}"\n'
+        for number in range(257)
+    ]
+    run("gcc", "-c", write("many.s", "".join(sections)))
+    assert "over the limit" in shrink("many.o", "--gpu=90", "--dry-run", status=1).stderr
+
+    def header(name, size, offset):
+        return struct.pack("<8s6I2HI", name, 0, 0, size, offset, 0, 0, 0, 0, 0x40000040)
+
+    start = 20 + 40 * 10
+    table = header(b".nv_fatb", 16, start) + header(b".data", 1000, start + 16) * 9
+    head = struct.pack("<2H3I2H", 0x8664, 10, 0, start + 1016, 0, 0, 0)
+    write("same.obj", head + table + empty + bytes(1000) + struct.pack("<I", 4))
+    assert "overlap" in shrink("same.obj", "--gpu=90", "--dry-run", status=1).stderr
 
 
 @pytest.mark.parametrize("compiler", ["g++", "aarch64-linux-gnu-g++"])
