@@ -267,8 +267,8 @@ class CubinSplitter {
       const elf::SectionHeader& section = sections_[index];
       const std::uint64_t expected = section.alignment > 1 ? (end + section.alignment - 1) & (0 - section.alignment) : end;
       const bool new_kind = kind_of(section) != kind_of(last);
-      part += static_cast<char>(forms[index] | (new_kind ? FATBIN_NEW_KIND : 0U) | (section.size != last.size ? FATBIN_NEW_SIZE : 0U) |
-                                (section.offset != expected ? FATBIN_ODD_PLACE : 0U) | (section.info >> 24 != 0 ? FATBIN_HIGH_INFO : 0U));
+      part += static_cast<char>(static_cast<int>(forms[index]) | (new_kind ? FATBIN_NEW_KIND : 0) | (section.size != last.size ? FATBIN_NEW_SIZE : 0) |
+                                (section.offset != expected ? FATBIN_ODD_PLACE : 0) | (section.info >> 24 != 0 ? FATBIN_HIGH_INFO : 0));
       for (const std::uint64_t field : kind_of(section)) {
         if (new_kind) {
           put_number(part, field);

@@ -305,7 +305,7 @@ class PackWriter {
     if (list.size() > FATBIN_LARGEST_TABLE) {
       throw Error("the headers of these images are over the limit of a solid pack");
     }
-    Rope frames(compress_in_parts(list, 0, {shapes_.bytes().size()}, level_));
+    Rope frames(compress_in_parts(list, 0, std::array{shapes_.bytes().size()}, level_));
     SolidHeader header{.image_count = static_cast<std::uint32_t>(images_.size()),
                        .directory_frame_size = static_cast<std::uint32_t>(frames.size()),
                        .directory_size = static_cast<std::uint32_t>(list.size())};
