@@ -112,7 +112,7 @@ TEST(Container, ReadingUndoesWriting) {
       packer.add(image);
     }
     const std::vector<Entry> plain = read_container(packer.pack().flatten()).entries;
-    const Blob pack = write_solid(plain, CompressMode::speed).flatten();
+    const Blob pack = write_solid({plain}, CompressMode::speed).flatten();
     const Blob unpacked(unpack_in_c(pack.bytes(), 0));
     for (const auto& entries :
          {plain, read_solid(pack).front().entries, read_container(unpacked).entries}) {

@@ -93,7 +93,7 @@ void search(Bytes input) {
       continue;
     }
     try {
-      const Container container = is_solid(rest.bytes()) ? read_solid(rest) : read_container(rest);
+      const Container container = is_solid(rest.bytes()) ? read_solid(rest).front() : read_container(rest);
       if (container.stored.size() > sizeof(ContainerHeader)) {
         expected.push_back(rest.bytes().data());
         at += container.stored.size() - 1;
