@@ -11,6 +11,7 @@ import growth
 import packing
 import shrinking
 import solid
+import solid_libraries
 from chart import draw
 from measure import Row
 
@@ -22,6 +23,11 @@ SUITES: dict[str, Callable[[], Iterator[Row]]] = {
     "prune-archives": shrinking.archives,
     "prune-libraries": shrinking.libraries,
     "solid": solid.sizes,
+    "solid-small": solid.small_modules,
+    "solid-ggml": solid_libraries.ggml_rows,
+    "solid-cusparse": solid_libraries.cusparse_rows,
+    "solid-cusolver": solid_libraries.cusolver_rows,
+    "solid-memory": solid_libraries.memory,
     "builds": building.builds,
     "nvrtc": building.nvrtc,
     "configuring": building.configuring,

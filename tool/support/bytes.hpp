@@ -13,7 +13,6 @@ namespace fatbin {
 
 static_assert(std::endian::native == std::endian::little, "every CUDA host is little-endian");
 
-#define TUNE(name, usual) ([] { static const int v = std::getenv(name) ? std::atoi(std::getenv(name)) : usual; return v; }())
 using Bytes = std::string_view;
 
 [[noreturn]] void throw_out_of_bounds(Bytes bytes, std::uint64_t offset, std::uint64_t size);

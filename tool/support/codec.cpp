@@ -81,13 +81,13 @@ Blob compress_in_parts(Bytes data, std::size_t prefix_size, std::span<const std:
   const auto window = static_cast<int>(std::bit_width(data.size()));
   set(ZSTD_c_compressionLevel, level);
   set(ZSTD_c_windowLog, std::clamp(window, windows.lowerBound, windows.upperBound));
-  set(ZSTD_c_enableLongDistanceMatching, TUNE("LDM", 20) <= window ? 1 : 0);
+  set(ZSTD_c_enableLongDistanceMatching, window >= 20 ? 1 : 0);
   set(ZSTD_c_checksumFlag, 1);
   set(ZSTD_c_contentSizeFlag, 0);
   checked(ZSTD_CCtx_setPledgedSrcSize(context.get(), input.size()));
   checked(ZSTD_CCtx_refPrefix(context.get(), data.data(), prefix_size));
   // New tables cost about as much as they save on a smaller part.
-  const std::size_t smallest_block = TUNE("BLOCK", 1024);
+  constexpr std::size_t smallest_block = 1024;
   const std::size_t capacity = ZSTD_compressBound(input.size()) + (32 * part_ends.size());
   const Blob frame = fill_buffer(capacity, [&](char* start, std::size_t) {
     ZSTD_outBuffer out{start, capacity, 0};

@@ -7,7 +7,15 @@
 namespace fatbin::solid {
 namespace {
 
-/// These bound the work for a library of many thousand modules.
+/// Whoever follows a module has to decode it first, so a leader is neither large, nor much larger
+/// than its follower.
+constexpr std::uint64_t largest_leader = std::uint64_t{4} << 20;
+
+bool may_follow(const Sketch& follower, const Sketch& leader) {
+  return leader.stream_size <= (4 * follower.stream_size) + (32 << 10);
+}
+
+/// This bounds the work for a library of many thousand modules.
 constexpr std::size_t most_candidates = 256;
 
 using Occurrence = std::pair<std::uint32_t, std::uint32_t>;
@@ -38,7 +46,7 @@ class Likeness {
     std::vector<std::uint64_t> reach(sketches.size());
     for_each_shared_hash(occurrences, [&](std::span<const Occurrence> holders) {
       for (const auto& [hash, module] : holders) {
-        reach[module] += sketches[module].may_lead ? holders.size() - 1 : 0;
+        reach[module] += sketches[module].stream_size <= largest_leader ? holders.size() - 1 : 0;
       }
     });
     candidates_.resize(sketches.size());
@@ -52,7 +60,8 @@ class Likeness {
     for_each_shared_hash(occurrences, [&](std::span<const Occurrence> holders) {
       for (const auto& [hash, module] : holders) {
         for (std::size_t other = 0; other < holders.size() && !rows_[module].empty(); ++other) {
-          ++rows_[module][holders[other].second];
+          const std::uint32_t follower = holders[other].second;
+          rows_[module][follower] += may_follow(sketches[follower], sketches[module]) ? 1 : 0;
         }
       }
     });
@@ -112,6 +121,7 @@ std::vector<std::uint32_t> gather_followers(const Likeness& likeness, std::vecto
 void Sketch::add(Bytes stream, std::uint32_t rarity) {
   // Each byte leaves the hash after 22 more, so equal runs of that length have equal hashes.
   std::uint64_t hash = 0;
+  stream_size += stream.size();
   for (const char byte : stream) {
     hash = (hash << 3) + ((static_cast<unsigned char>(byte) + std::uint64_t{1}) * 0x9e3779b97f4a7c15);
     const std::uint64_t mixed = hash * 0xc2b2ae3d27d4eb4f;

@@ -13,8 +13,7 @@ namespace fatbin::solid {
 struct Sketch {
   /// Hashes of a sample of the short runs of bytes in a module's streams.
   std::vector<std::uint32_t> hashes;
-  /// Whoever follows a module has to decode it first, so a large one does not lead.
-  bool may_lead = true;
+  std::uint64_t stream_size = 0;
 
   /// Takes about one run in `rarity`, which is a power of two.
   void add(Bytes stream, std::uint32_t rarity);

@@ -22,16 +22,21 @@ namespace {
 
 /// The decoded bytes of the modules that are compressed side by side.
 constexpr std::uint64_t batch_size = std::uint64_t{96} << 20;
-constexpr std::uint64_t largest_leader_stream = std::uint64_t{4} << 20;
 
-int level_for(CompressMode mode) {
+struct Effort {
+  int level;
+  /// zstd spends most of its time on the prefix. Of that, the last two streams are worth most.
+  std::size_t prefix_streams;
+};
+
+Effort effort_for(CompressMode mode) {
   switch (mode) {
     case CompressMode::size:
-      return 19;
+      return {19, 4};
     case CompressMode::balance:
-      return 9;
+      return {7, 2};
     case CompressMode::speed:
-      return 3;
+      return {3, 2};
     default:
       throw Error("a solid pack is always compressed; choose speed, balance or size");
   }
@@ -72,7 +77,7 @@ struct PackedImage {
 
 class PackWriter {
  public:
-  PackWriter(const std::vector<std::vector<Entry>>& modules, CompressMode mode) : level_(level_for(mode)) {
+  PackWriter(const std::vector<std::vector<Entry>>& modules, CompressMode mode) : effort_(effort_for(mode)) {
     for (const std::vector<Entry>& module : modules) {
       add_module(module);
     }
@@ -210,7 +215,6 @@ class PackWriter {
       for_each_of(roots, [&](std::uint32_t index) {
         const Stream stream = stream_of(index);
         sketches[images_[index].module].add(stream.bytes, rarity);
-        sketches[images_[index].module].may_lead = stream.bytes.size() <= largest_leader_stream;
       });
       const Indices leaders = choose_leaders(sketches);
       for (PackedImage& image : images_) {
@@ -244,12 +248,13 @@ class PackWriter {
       for (std::uint32_t at = index; at != FATBIN_NONE; at = images_[at].base) {
         chain.insert(chain.begin(), {images_[at].leader, at});
       }
+      chain.erase(chain.begin(), chain.end() - static_cast<std::ptrdiff_t>(std::min(chain.size(), effort_.prefix_streams + 1)));
       std::string all;
       for (const std::uint32_t link : chain) {
         all += streams.at(link).bytes;
       }
       const Stream& stream = streams.at(index);
-      images_[index].frame = compress_in_parts(all, all.size() - stream.bytes.size(), stream.part_ends, level_);
+      images_[index].frame = compress_in_parts(all, all.size() - stream.bytes.size(), stream.part_ends, effort_.level);
       images_[index].stream_size = stream.bytes.size();
     });
   }
@@ -300,12 +305,12 @@ class PackWriter {
   }
 
   [[nodiscard]] Blob assemble() const {
-    const Blob templates = compress_in_parts(templates_.bytes(), 0, {}, level_);
+    const Blob templates = compress_in_parts(templates_.bytes(), 0, {}, effort_.level);
     const std::string list = directory(templates.size());
     if (list.size() > FATBIN_LARGEST_TABLE) {
       throw Error("the headers of these images are over the limit of a solid pack");
     }
-    Rope frames(compress_in_parts(list, 0, std::array{shapes_.bytes().size()}, level_));
+    Rope frames(compress_in_parts(list, 0, std::array{shapes_.bytes().size()}, effort_.level));
     SolidHeader header{.image_count = static_cast<std::uint32_t>(images_.size()),
                        .directory_frame_size = static_cast<std::uint32_t>(frames.size()),
                        .directory_size = static_cast<std::uint32_t>(list.size())};
@@ -347,7 +352,7 @@ class PackWriter {
     }
   }
 
-  int level_;
+  Effort effort_;
   std::vector<PackedImage> images_;
   std::vector<Indices> modules_;
   ShapeTable shapes_{ShapeMap()};
