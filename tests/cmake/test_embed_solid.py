@@ -168,7 +168,7 @@ def test_installed_static_libraries_need_nothing_else(scratch):
         add_library(two STATIC other.c)
         embed_fatbin(two b.fatbin SOLID)
         install(TARGETS one two EXPORT all)
-        install(EXPORT all DESTINATION .)""",
+        install(EXPORT all DESTINATION cmake)""",
         "C",
     ).build()
     run("cmake", "--install", library.binary, "--prefix", scratch / "installed")
@@ -181,7 +181,7 @@ def test_installed_static_libraries_need_nothing_else(scratch):
         add_executable(whole main.c)
         target_link_libraries(whole $<LINK_LIBRARY:WHOLE_ARCHIVE,one,two>)""",
         "C",
-        package=f'include("{scratch}/installed/all.cmake")',
+        package=f'include("{scratch}/installed/cmake/all.cmake")',
     ).build()
     for app in map(user.file, ("app", "whole")):
         run(app, status=14)
