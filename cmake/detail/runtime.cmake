@@ -76,11 +76,14 @@ function(_fatbin_can_hide archive folder out_result)
   set(${out_result} FALSE PARENT_SCOPE)
   _fatbin_hiding_options(hiding)
   set(needed ZSTD_decompressDCtx)
+  # The first two make an empty object, from which lld learns the machine.
   foreach(
     command
     IN
     ITEMS
-      "${CMAKE_LINKER};-r;-u;${needed};${archive};-o;probe.o"
+      "${CMAKE_LINKER};-r;--whole-archive;${archive};-o;probe.o"
+      "${CMAKE_OBJCOPY};--only-section=.note.GNU-stack;--strip-all;probe.o;empty.o"
+      "${CMAKE_LINKER};-r;-u;${needed};empty.o;${archive};-o;probe.o"
       "${CMAKE_OBJCOPY};${hiding};--keep-global-symbol=${needed};probe.o"
       "${CMAKE_LINKER};-shared;-z;text;--defsym=probe=${needed};probe.o;-o;probe.so"
   )
@@ -95,7 +98,7 @@ function(_fatbin_can_hide archive folder out_result)
       return()
     endif()
   endforeach()
-  file(REMOVE "${folder}/probe.o" "${folder}/probe.so")
+  file(REMOVE "${folder}/empty.o" "${folder}/probe.o" "${folder}/probe.so")
   set(${out_result} TRUE PARENT_SCOPE)
 endfunction()
 

@@ -96,6 +96,19 @@ def test_calls_from_any_folder_make_one_pack(scratch, generator, keywords):
     assert "sm_86" not in fatbin("list", app).stdout
 
 
+def test_generated_file_of_two_packs_is_made_once(scratch):
+    project = with_modules(Project(scratch, "Unix Makefiles"), a=80).define(
+        """add_custom_command(OUTPUT made.fatbin COMMENT "slowly"
+          COMMAND sleep 1 COMMAND cp ${CMAKE_SOURCE_DIR}/a.fatbin made.fatbin)
+        foreach(name one two)
+          add_library(${name} STATIC)
+          embed_fatbin(${name} made.fatbin SOLID)
+        endforeach()""",
+        "C",
+    )
+    assert count(project.actions(), "slowly") == 1
+
+
 def test_other_settings_make_another_pack(project):
     with_modules(project, a=80, b=86, c=89, d=90)
     project.write("old.fatbin", read(DATA / "version1.fatpack"))
@@ -143,6 +156,18 @@ def test_each_kind_of_library_gets_the_decoder(project, language, extension):
     commands = json.loads(read(project.binary / "compile_commands.json"))
     (decoder,) = [entry["command"] for entry in commands if "fatbin.decoder" in entry["file"]]
     assert "-O2" in decoder and "-fPIC" in decoder and "Unity" not in decoder
+
+
+@pytest.mark.parametrize(
+    "linker, objcopy", [("ld.gold", "objcopy"), ("ld.lld", "llvm-objcopy"), ("mold", "objcopy")]
+)
+def test_other_linkers_hide_zstd_too(project, linker, objcopy):
+    with_modules(project, a=80)
+    project.define("add_executable(app main.c check.c)\nembed_fatbin(app a.fatbin SOLID)", "C")
+    project.configure(f"-DCMAKE_LINKER={program(linker)}", f"-DCMAKE_OBJCOPY={program(objcopy)}")
+    project.build()
+    run(project.file("app"), status=7)
+    assert "zstd" not in dynamic_names(project.file("app"))
 
 
 def test_decoder_is_free_of_the_rules_for_its_user(project):
