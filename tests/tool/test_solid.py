@@ -1,5 +1,6 @@
 import hashlib
 import json
+import random
 import struct
 from os.path import getsize
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.container import entries, slots
-from support.samples import compiled, image, packed
+from support.samples import compiled, cubin, image, packed, ptx
 from support.tools import DATA, absent, fatbin, read, refusal, run, toolkit, write
 
 IMAGES = ["elf:80", "elf:86", "elf:90", "elf:90a", "elf:100f", "elf:120", "ptx:90", "ptx:120"]
@@ -88,19 +89,31 @@ def test_tile_ir_keeps_its_exact_length():
     assert read("again.fatbin") == read("k.fatbin")
 
 
-def test_no_image_is_more_than_three_deep():
-    packed("k.fatbin", *(["elf:80"] * 23))
-    fatbin("embed", "k.fatbin", "--name=k", "--solid", "--pack=k.pack")
-    bases = [struct.unpack_from("<I", read("k.pack"), 32 + 32 * i + 12)[0] for i in range(23)]
+def test_many_images_of_one_module_share_their_bytes():
+    link(packed("k.fatbin", *(["elf:80"] * 23)), "--pack=k.pack")
+    assert unpacked(0) == read("k.fatbin")
+    each = packed("each.fatbin", "--compress-all", *["elf:80"] * 23)
+    assert len(read("k.pack")) < len(read(each)) / 3
 
-    def depth(index):
-        return 0 if bases[index] == 0xFFFFFFFF else 1 + depth(bases[index])
 
-    assert max(map(depth, range(23))) == 3
-    assert (
-        len(read("k.pack"))
-        < len(read(packed("each.fatbin", "--compress-all", *["elf:80"] * 23))) / 3
-    )
+def test_modules_share_what_they_have_in_common():
+    table = ", ".join(str(number) for number in random.Random(1).sample(range(10**9), 3000))
+    for name in "ab":
+        source = f"__device__ int t[] = {{{table}}};\n__global__ void {name}(int* x) {{ *x = t[*x]; }}"
+        images = [image("elf", "90", cubin(source=source)), image("ptx", "90", ptx(source=source))]
+        packed(f"{name}.fatbin", "--compress=false", *images)
+    fatbin("embed", "a.fatbin", "--solid", "--pack=one.pack")
+    fatbin("embed", "a.fatbin", "b.fatbin", "--solid", "--pack=two.pack")
+    assert getsize("two.pack") < 1.1 * getsize("one.pack")
+    fatbin("repack", "two.pack", "-o", "both.fatbin", "--compress-mode=none")
+    assert read("both.fatbin") == read("a.fatbin") + read("b.fatbin")
+
+
+def test_pack_is_the_same_on_any_number_of_threads():
+    files = [packed(f"{index}.fatbin", *IMAGES[index:]) for index in range(4)]
+    for threads in (1, 5):
+        fatbin("embed", *files * 3, "--solid", f"--pack={threads}", env={"FATBIN_THREADS": threads})
+    assert read("1") == read("5")
 
 
 def with_bases(pack, bases):
@@ -116,14 +129,13 @@ def with_bases(pack, bases):
     return bytes(pack)
 
 
-def test_both_decoders_take_the_same_chains():
+def test_version_1_has_chains_of_three_links_at_most():
     # Five records share a frame that refers to nothing, and so decodes behind any base.
-    fatbin("embed", packed("k.fatbin", "elf:90"), "--name=k", "--solid", "--pack=k.pack")
-    alone = read("k.pack")
-    head = bytearray(alone[:32])
-    struct.pack_into("<IQ", head, 12, 5, len(alone) + 4 * 32)
-    record = struct.pack("<Q", 32 + 5 * 32) + alone[40:64]
-    pack = with_bases(head + 5 * record + alone[64:], [-1] * 5)
+    whole = read(DATA / "version1.fatpack")
+    records = [whole[32 + 32 * index :][:32] for index in range(whole[12])]
+    alone = next(record for record in records if record[12:16] == b"\xff" * 4)
+    head = whole[:12] + struct.pack("<I", 5) + whole[16:32]
+    pack = with_bases(head + 5 * alone + whole[32 + 5 * 32 :], [-1] * 5)
     link(write("k.pack", pack))
     program = read("app")
     assert pack in program
@@ -147,6 +159,26 @@ def test_pack_of_version_1_still_opens():
     link(pack)
     assert unpacked(0) == read("plain.fatbin")
     assert slots(unpacked(90)) == ["cubin 90", "cubin 90a", "ptx 90"]
+
+
+def test_pack_of_version_2_still_opens():
+    """This fixture is never made again either."""
+    fatbin("repack", DATA / "version2.fatpack", "-o", "plain.fatbin", "--compress-mode=none")
+    expected = (DATA / "version2.sha256").read_text().strip()
+    assert hashlib.sha256(read("plain.fatbin")).hexdigest() == expected
+    assert "4 containers" in fatbin("list", DATA / "version2.fatpack").stdout
+
+
+def test_damage_to_version_2_is_noticed_and_spares_other_images():
+    link(packed("k.fatbin", "elf:80", "ptx:90"), "--pack=k.pack")
+    pack, program = read("k.pack"), read("app")
+    for offset in [12, 16, 24, 28, *range(40, len(pack) - 8, 97), len(pack) - 12]:
+        flipped = pack[:offset] + bytes([pack[offset] ^ 0x10]) + pack[offset + 1 :]
+        write("app", program.replace(pack, flipped))
+        run("./app", 0, "out.fatbin", status=3)
+        assert "damaged" in refusal("check", write("bad.pack", flipped))
+    # The last frame is that of the PTX.
+    assert slots(unpacked(80)) == ["cubin 80"]
 
 
 def test_damage_is_noticed():
