@@ -2,19 +2,28 @@ include_guard(GLOBAL)
 
 #[=[
 shrink_fatbins(<target> [GPUS <arch>...] [KEEP_PTX] [COMPRESS speed|balance|size]
-               [MIN_DRIVER <version>] [CONFIGURATIONS <config>...])
+               [MIN_DRIVER <version>] [SOLID] [CONFIGURATIONS <config>...])
 
-Makes the device code of a program, shared library or module smaller after each link.
+Makes the device code of a program, shared library or module smaller after each link. With SOLID,
+all its fatbins become one solid pack, from which each is unpacked on first use.
 docs/shrinking.md describes the keywords.
 #]=]
 function(shrink_fatbins target)
   set(call "shrink_fatbins(${target})")
-  set(switches KEEP_PTX)
+  set(switches "KEEP_PTX;SOLID")
   set(values "COMPRESS;MIN_DRIVER")
   set(lists "GPUS;CONFIGURATIONS")
   cmake_parse_arguments(PARSE_ARGV 1 arg "${switches}" "${values}" "${lists}")
   _fatbin_check_keywords("${call}" arg "${switches}" "${values}" "${lists}" GPUS)
   _fatbin_check_linked_target("${call}" "${target}")
+  _fatbin_shrink_condition("${call}" arg condition)
+  if(arg_SOLID)
+    _fatbin_link_lazy_runtime("${call}" ${target} "${condition}" arg_SOLID)
+    # The ordinary way may have to do with LZ4, where a pack could have had any effort.
+    if(NOT arg_SOLID AND arg_MIN_DRIVER VERSION_LESS 12.4 AND arg_MIN_DRIVER AND arg_COMPRESS MATCHES "^(balance|size)$")
+      set(arg_COMPRESS speed)
+    endif()
+  endif()
   _fatbin_shrink_words("${call}" arg words)
   _fatbin_tool("${call}" tool)
 
@@ -34,12 +43,8 @@ function(shrink_fatbins target)
     --in-place
     ${words}
   )
-  if(DEFINED arg_CONFIGURATIONS OR "CONFIGURATIONS" IN_LIST arg_KEYWORDS_MISSING_VALUES)
-    string(REGEX REPLACE "\\\\?;" "," configurations "${arg_CONFIGURATIONS}")
-    if(NOT configurations MATCHES "^[A-Za-z0-9_]+(,[A-Za-z0-9_]+)*$")
-      _fatbin_fail("${call}" "CONFIGURATIONS takes names such as Release, not '${configurations}'.")
-    endif()
-    list(TRANSFORM command REPLACE ".+" "$<$<CONFIG:${configurations}>:\\0>")
+  if(NOT condition STREQUAL "1")
+    list(TRANSFORM command REPLACE ".+" "$<${condition}:\\0>")
   endif()
   # For a library with a VERSION, Ninja runs this step apart from the link. Other settings must not
   # meet a file that is pruned already, so the link names them too, as a folder that does not exist.
@@ -48,6 +53,18 @@ function(shrink_fatbins target)
     target_link_options(${target} PRIVATE "$<HOST_LINK:LINKER:-Lfatbin-shrink-${settings}>")
   endif()
   add_custom_command(TARGET ${target} POST_BUILD COMMAND ${command} COMMAND_EXPAND_LISTS VERBATIM)
+endfunction()
+
+# A generator expression that is 1 in the CONFIGURATIONS that cmake_parse_arguments left under `prefix`.
+function(_fatbin_shrink_condition call prefix out_condition)
+  set(${out_condition} 1 PARENT_SCOPE)
+  if(DEFINED ${prefix}_CONFIGURATIONS OR "CONFIGURATIONS" IN_LIST ${prefix}_KEYWORDS_MISSING_VALUES)
+    string(REGEX REPLACE "\\\\?;" "," configurations "${${prefix}_CONFIGURATIONS}")
+    if(NOT configurations MATCHES "^[A-Za-z0-9_]+(,[A-Za-z0-9_]+)*$")
+      _fatbin_fail("${call}" "CONFIGURATIONS takes names such as Release, not '${configurations}'.")
+    endif()
+    set(${out_condition} "$<CONFIG:${configurations}>" PARENT_SCOPE)
+  endif()
 endfunction()
 
 function(_fatbin_check_linked_target call target)

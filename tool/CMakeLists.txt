@@ -157,7 +157,9 @@ add_library(
   shrink/batch.cpp
   shrink/choice.cpp
   shrink/coff.cpp
+  shrink/deferrable.cpp
   shrink/destinations.cpp
+  shrink/directory.cpp
   shrink/elf_object.cpp
   shrink/elf_sections.cpp
   shrink/header_room.cpp

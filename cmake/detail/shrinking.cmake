@@ -12,12 +12,14 @@ function(_fatbin_shrink_words call prefix out_words)
   elseif(DEFINED ${prefix}_GPUS)
     _fatbin_read_gpus("${call}" "" "${${prefix}_GPUS}" gpus)
     list(APPEND words --gpu=${gpus})
-  elseif(NOT mode AND driver AND driver VERSION_LESS 12.4)
+  elseif(NOT mode AND NOT ${prefix}_SOLID AND driver AND driver VERSION_LESS 12.4)
     set(mode speed)
   elseif(NOT mode)
     set(mode balance)
   endif()
-  if(driver AND driver VERSION_LESS 12.4 AND mode MATCHES "balance|size")
+  if(${prefix}_SOLID)
+    list(APPEND words --solid)
+  elseif(driver AND driver VERSION_LESS 12.4 AND mode MATCHES "balance|size")
     _fatbin_fail(
       "${call}"
       "this compression uses zstd, which drivers before CUDA 12.4 cannot load. Use COMPRESS speed."

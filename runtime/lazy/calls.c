@@ -25,8 +25,6 @@ struct launch {
   void *stream;
 };
 
-FATBIN_LAZY_C int cudaRuntimeGetVersion(int *version);
-
 /* cudaKernelNodeParams starts with the kernel. */
 static void need_kernel_node(const void *node) {
   if (node) {
@@ -50,7 +48,7 @@ static void need_launches(const void *launches, unsigned count) {
 /* CUDA 13 gave cudaGraphAddNode a sixth parameter. All six travel in registers. */
 static void need_fifth_or_sixth(const void *fifth, const void *sixth) {
   int version = 0;
-  cudaRuntimeGetVersion(&version);
+  fatbin_lazy_runtime_version(&version);
   need_any_node(version < 13000 ? fifth : sixth);
 }
 

@@ -36,8 +36,6 @@ __asm__(
 extern "C" {
 #endif
 extern const struct directory fatbin_lazy_directory __attribute__((visibility("hidden")));
-int cudaGetDeviceCount(int *count);
-int cudaDeviceGetAttribute(int *value, int attribute, int device);
 #ifdef __cplusplus
 }
 #endif
@@ -92,14 +90,14 @@ struct fatbin_lazy_gpus fatbin_lazy_find_gpus(void) {
   enum { MAJOR = 75, MINOR = 76 };
   struct fatbin_lazy_gpus gpus = {{0}, 0};
   int devices = 0;
-  if (cudaGetDeviceCount(&devices) != 0) {
+  if (fatbin_lazy_device_count(&devices) != 0) {
     return gpus;
   }
   for (int device = 0; device < devices; ++device) {
     int major = 0;
     int minor = 0;
-    if (cudaDeviceGetAttribute(&major, MAJOR, device) != 0 ||
-        cudaDeviceGetAttribute(&minor, MINOR, device) != 0 ||
+    if (fatbin_lazy_device_attribute(&major, MAJOR, device) != 0 ||
+        fatbin_lazy_device_attribute(&minor, MINOR, device) != 0 ||
         gpus.count == sizeof gpus.sm / sizeof *gpus.sm) {
       gpus.count = 0;
       break;

@@ -25,6 +25,13 @@
 /* For a function that not every release of CUDA has. */
 #define FATBIN_LAZY_OPTIONAL FATBIN_LAZY_C __attribute__((weak))
 
+/* In a project with no language but CUDA, nvcc compiles this, and declares the runtime's API with
+ * types of its own. So its functions get other names here. */
+FATBIN_LAZY_C int fatbin_lazy_runtime_version(int *version) __asm__("cudaRuntimeGetVersion");
+FATBIN_LAZY_C int fatbin_lazy_device_count(int *count) __asm__("cudaGetDeviceCount");
+FATBIN_LAZY_C int fatbin_lazy_device_attribute(int *value, int attribute,
+                                               int device) __asm__("cudaDeviceGetAttribute");
+
 #define FATBIN_LAZY_LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define FATBIN_LAZY_STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 

@@ -40,12 +40,16 @@ int run_repack(const Arguments& arguments) {
   require_distinct(arguments.options_files(), {arguments.required("output")});
   const Blob file = read_file(path);
   const std::vector<Container> containers = about(path, [&] {
+    std::vector<Container> found = read_any(file);
     if (is_host_file(file.bytes())) {
-      throw Error(
-          "repack takes no host files; 'fatbin shrink' does, and 'fatbin extract' gets their "
-          "images");
+      if (std::ranges::none_of(found, &Container::solid)) {
+        throw Error(
+            "repack takes no host files but those with a solid pack; 'fatbin shrink' does, and "
+            "'fatbin extract' gets their images");
+      }
+      require_distinct({path}, {arguments.required("output")});
     }
-    return read_any(file);
+    return found;
   });
   write_file(arguments.required("output"),
              about(path, [&] { return repack(containers, keep, mode); }));
@@ -144,7 +148,7 @@ Command extract_command() {
 Command repack_command() {
   return {"repack",
           "FILE -o FILE [options]",
-          "Prune or recompress a fatbin.",
+          "Prune or recompress a fatbin, or get ordinary ones from a solid pack.",
           Command::Operands::one,
           {{"output", "o", "FILE", "The result, which may be the input."},
            {"keep", "", "ARCH,...", "Drop the images of all other architectures.", many},

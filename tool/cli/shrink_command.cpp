@@ -22,6 +22,13 @@ ShrinkOptions shrink_options(const Arguments& arguments) {
   if (options.mode == CompressMode::none) {
     throw Error("--compress-mode=none would shrink nothing; 'fatbin repack' decompresses a fatbin");
   }
+  if (arguments.has("solid")) {
+    // No driver reads the pack, so --driver limits only the fatbins that stay out of it.
+    options.solid = true;
+    options.pack_mode = options.mode.value_or(CompressMode::balance);
+    const bool has_zstd = !options.driver || *options.driver >= first_driver_with_zstd;
+    options.mode = has_zstd ? options.pack_mode : CompressMode::speed;
+  }
   if (options.gpus.empty() && (arguments.has("gpu") || !options.mode)) {
     throw Error("say what to do: name the GPUs to keep with --gpu, or give a --compress-mode");
   }
@@ -80,6 +87,7 @@ Command shrink_command() {
           {{"gpu", "", "ARCH,...", "Keep only what these GPUs would run, such as 80,90.", repeated},
            {"keep-ptx", "", "", "Also keep the newest PTX, for GPUs to come."},
            {"compress-mode", "", "speed|balance|size", "Recompress each image that gains by it."},
+           {"solid", "", "", "Make one solid pack, in a file linked for shrink_fatbins(SOLID)."},
            {"driver", "", "VERSION", "The CUDA version of the oldest driver, such as 12.2."},
            {"output", "o", "PATH", "The new file or folder. For several paths, their folder."},
            {"in-place", "", "", "Replace each file."},

@@ -67,6 +67,7 @@ Rope shrink_wheel(const Blob& file, const ShrinkOptions& options, Outcome& outco
       outcome.changed |= own.changed;
       outcome.changes += own.changes;
       extend(outcome.unreadable, own.unreadable);
+      extend(outcome.notes, result.notes);
     }
     advance(wheel.members()[index].compressed_size);
   });
@@ -88,6 +89,7 @@ void shrink_item(const ShrinkItem& item, const ShrinkOptions& options, Outcome& 
                       : shrink_found_file(file, options, item.input, outcome);
   });
   outcome.untouched += result.untouched;
+  extend(outcome.notes, result.notes);
   outcome.size_before = file.size();
   outcome.size_after = result.content.size();
   const bool differs = !result.content.equals(file.bytes());

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "container/selection.hpp"
+#include "container/solid.hpp"
 #include "image/compatibility.hpp"
 #include "inspect/coverage.hpp"
 #include "support/error.hpp"
@@ -176,6 +177,40 @@ std::vector<Rope> shrink_containers(const std::vector<ContainerJob>& jobs,
     results.push_back(fresh.size() < old.size() ? fresh : old);
   }
   return results;
+}
+
+std::span<const Container> modules_of_pack(std::span<const Container> containers) {
+  std::size_t count = containers.front().solid ? 1 : 0;
+  while (count != 0 && count < containers.size() && containers[count].solid &&
+         containers[count].stored.size() == 0) {
+    ++count;
+  }
+  return containers.first(count);
+}
+
+bool can_rewrite_pack(const Container& first_module) {
+  constexpr std::uint64_t version_offset = 8;
+  return load<std::uint32_t>(first_module.stored.bytes(), version_offset) != 1;
+}
+
+Rope make_pack(const std::vector<ContainerJob>& jobs, const ShrinkOptions& options) {
+  std::vector<std::vector<Entry>> modules(jobs.size());
+  for (std::size_t index = 0; index < jobs.size(); ++index) {
+    for (const Entry* entry : images_for(jobs[index], options)) {
+      modules[index].push_back(*entry);
+    }
+  }
+  return write_solid(modules,
+                     options.pack_mode.value_or(options.mode.value_or(CompressMode::balance)));
+}
+
+Rope shrink_pack(const std::vector<ContainerJob>& jobs, const ShrinkOptions& options) {
+  const Rope old(jobs.front().container->stored);
+  const bool changes = options.mode || std::ranges::any_of(jobs, [&](const ContainerJob& job) {
+                         return images_for(job, options).size() != job.container->entries.size();
+                       });
+  const Rope fresh = changes ? make_pack(jobs, options) : old;
+  return fresh.size() < old.size() ? fresh : old;
 }
 
 }  // namespace fatbin

@@ -16,6 +16,10 @@ struct ShrinkOptions {
   bool keep_ptx = false;
   std::optional<CompressMode> mode = {};
   std::optional<Version> driver = {};
+  /// Put the containers of a linked file into a pack, with the effort of `pack_mode`.
+  bool solid = false;
+  /// For packs, which no driver reads, where it differs from `mode`.
+  std::optional<CompressMode> pack_mode = {};
 };
 
 /// The images that the listed GPUs would or might use, in their order in the container.
@@ -34,5 +38,14 @@ struct ContainerJob {
 /// The new bytes of each container, which are never more than the old.
 std::vector<Rope> shrink_containers(const std::vector<ContainerJob>& jobs,
                                     const ShrinkOptions& options);
+
+/// The modules of the pack that `containers` starts with. None if it starts with a fatbin.
+std::span<const Container> modules_of_pack(std::span<const Container> containers);
+/// A pack of version 1 stays, since its program may read no later one.
+bool can_rewrite_pack(const Container& first_module);
+/// A new pack with a module for each job.
+Rope make_pack(const std::vector<ContainerJob>& jobs, const ShrinkOptions& options);
+/// The new bytes of a pack with a job for each module, which are never more than the old.
+Rope shrink_pack(const std::vector<ContainerJob>& jobs, const ShrinkOptions& options);
 
 }  // namespace fatbin

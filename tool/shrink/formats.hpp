@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shrink/choice.hpp"
+#include "support/text.hpp"
 
 namespace fatbin {
 
@@ -9,6 +10,8 @@ struct Rewritten {
   Rope content;
   /// The bytes of the containers that could not be shown to be safe to change.
   std::uint64_t untouched = 0;
+  /// What the user should know about the result.
+  Strings notes = {};
 };
 
 Rewritten shrink_elf_object(const Blob& file, const std::vector<Container>& containers,

@@ -2,6 +2,7 @@
 // address outside those sections changes, but for the tables that header_room.hpp describes.
 #include <algorithm>
 
+#include "shrink/deferrable.hpp"
 #include "shrink/elf_sections.hpp"
 #include "shrink/formats.hpp"
 #include "shrink/header_room.hpp"
@@ -15,6 +16,7 @@ class LinkedElf {
  public:
   LinkedElf(const Blob& file, const std::vector<Container>& containers)
       : file_(file),
+        containers_(containers),
         elf_(file.bytes()),
         slots_(find_slots(file, elf_, containers)),
         sections_(elf_.section_headers()),
@@ -25,15 +27,19 @@ class LinkedElf {
     constexpr std::size_t most_segments = 256;
     if (!is_usual_elf(elf_) || slots_.empty() || slots_.size() > most_sections ||
         elf_.header().segment_count > most_segments) {
-      return {Rope(file_), fill_slots(slots_, options)};
+      if (options.solid) {
+        throw_no_runtime();
+      }
+      return {Rope(file_), bytes_in_slots()};
     }
     elf_.require_whole_segments();
     segments_ = elf_.segments();
     note_references();
+    Strings notes = plan_packs(options);
     const std::uint64_t untouched = fill_slots(slots_, options);
     plan_holes();
     write();
-    return {edited_.finish(), untouched};
+    return {edited_.finish(), untouched, std::move(notes)};
   }
 
  private:
@@ -111,6 +117,58 @@ class LinkedElf {
         }
       });
     }
+  }
+
+  [[nodiscard]] std::uint64_t bytes_in_slots() const {
+    std::uint64_t bytes = 0;
+    for (const auto& [index, section] : slots_) {
+      for (const Slot& slot : section.slots()) {
+        bytes += slot.container->stored.size();
+      }
+    }
+    return bytes;
+  }
+
+  Strings plan_packs(const ShrinkOptions& options) {
+    directory_ = Directory::find(elf_);
+    if (!directory_) {
+      if (options.solid) {
+        throw_no_runtime();
+      }
+      return {};
+    }
+    for (auto& [index, section] : slots_) {
+      for (Slot& slot : section.slots()) {
+        const DirectoryRecord::Pack& pack = pack_in(*directory_, slot);
+        slot.is_runtime_pack = !slot.modules.empty() && pack.module_count == slot.modules.size() &&
+                               directory_->address_of(pack) == old(index).address + slot.offset;
+      }
+    }
+    if (!options.solid || directory_->has_packs()) {
+      return {};
+    }
+    Strings notes = choose_deferrable(elf_, *directory_, pointers_, containers_, slots_);
+    if (!pack_slots(slots_, options)) {
+      notes.emplace_back("fatbins stay out of a pack that would be larger than the room they leave");
+    }
+    return notes;
+  }
+
+  static DirectoryRecord::Pack& pack_in(Directory& directory, const Slot& slot) {
+    return directory.record.packs[slot.container->in_relocatable_section ? 1 : 0];
+  }
+
+  void write_directory(Directory directory) {
+    for (const auto& [index, section] : slots_) {
+      if (const Slot* slot = section.runtime_pack()) {
+        const auto new_modules = std::ranges::count_if(
+            section.slots(), [](const Slot& other) { return other.module.has_value(); });
+        pack_in(directory, *slot) = {
+            static_cast<std::int64_t>(old(index).address + slot->new_offset - directory.address),
+            slot->content.size(), slot->modules.size() + static_cast<std::uint64_t>(new_modules)};
+      }
+    }
+    edited_.store(directory.file_offset, directory.record);
   }
 
   /// A program may find what is appended to it by its offset.
@@ -207,7 +265,7 @@ class LinkedElf {
     }
     // Where nothing leaves the file, nothing needs to move.
     for (auto& [index, section] : slots_) {
-      if (std::ranges::count(holes_, index, &Hole::section) == 0) {
+      if (std::ranges::count(holes_, index, &Hole::section) == 0 && !section.has_new_pack()) {
         section.pin_all();
       }
       contents_[index] = section.arrange();
@@ -252,7 +310,7 @@ class LinkedElf {
       locate(pointer.target, [&](const SlotSection& section, std::uint64_t offset) {
         for (const std::uint64_t field : pointer.fields) {
           if (offset < section.old_content().size()) {
-            values[field] = pointer.target - offset + section.new_offset(offset);
+            values[field] = pointer.target - offset + section.new_target(offset);
           }
         }
       });
@@ -302,6 +360,9 @@ class LinkedElf {
       sections_[*leaving].offset = host.offset + (sections_[*leaving].address - host.address);
     }
     correct_pointers();
+    if (directory_) {
+      write_directory(*directory_);
+    }
     correct_dynamic_entries(elf_, sections_, edited_);
     correct_symbols(elf_, edited_, [&](SymbolTable::Symbol& symbol) {
       if (const auto found = slots_.find(symbol.section); found != slots_.end()) {
@@ -335,9 +396,11 @@ class LinkedElf {
   }
 
   Blob file_;
+  const std::vector<Container>& containers_;
   ElfFile elf_;
   SlotSections slots_;
   std::vector<Pointer> pointers_;
+  std::optional<Directory> directory_;
   bool notes_are_referred_to_ = false;
   std::vector<Hole> holes_;
   std::optional<HeaderRoom> room_;

@@ -25,9 +25,9 @@ struct MentionFinder {
   const AddressFilter& wanted;
   std::vector<Mention> found = {};
 
-  void add(std::uint64_t target, Mention::Form form = Mention::Form::number) {
+  void add(std::uint64_t place, std::uint64_t target, Mention::Form form = Mention::Form::number) {
     if (target <= last && wanted(target)) {
-      found.push_back({target, form});
+      found.push_back({target, form, place});
     }
   }
 
@@ -48,13 +48,14 @@ struct MentionFinder {
             static_cast<char>(int{(b[i] & 0xfa) == 0x48} & (lea | int{(b[i + 1] & 0xf8) == 0xb8}));
       }
       for (std::size_t i = marked.find(1); i != Bytes::npos; i = marked.find(1, i + 1)) {
+        const std::uint64_t here = code.address + start + i;
         if (b[i + 1] == 0x8d) {
-          add(code.address + start + i + 7 +
+          add(here, here + 7 +
                   static_cast<std::uint64_t>(std::int64_t{load<std::int32_t>(copy, i + 3)}),
               Mention::Form::relative);
         } else {
-          add(load<std::uint64_t>(copy, i + 2));
-          add(load<std::uint64_t>(copy, i + 2) + got);
+          add(here, load<std::uint64_t>(copy, i + 2));
+          add(here, load<std::uint64_t>(copy, i + 2) + got);
         }
       }
     }
@@ -73,11 +74,11 @@ struct MentionFinder {
         if (of_page) {
           pages[word & 31] = (here & ~std::uint64_t{0xfff}) + (distance << 12);
         } else {
-          add(here + distance, Mention::Form::relative);
+          add(here, here + distance, Mention::Form::relative);
         }
       } else if ((word & 0xffc00000) == 0x91000000) {
         if (const auto page = pages[(word >> 5) & 31]) {
-          add(*page + ((word >> 10) & 0xfff), Mention::Form::relative);
+          add(here, *page + ((word >> 10) & 0xfff), Mention::Form::relative);
         }
       }
     }
@@ -87,9 +88,9 @@ struct MentionFinder {
     for (std::uint64_t at = 0; at + 4 <= data.bytes.size(); ++at) {
       const bool is_word =
           !data.is_code && (data.address + at) % 8 == 0 && at + 8 <= data.bytes.size();
-      add(load<std::uint32_t>(data.bytes, at));
+      add(data.address + at, load<std::uint32_t>(data.bytes, at));
       if (is_word) {
-        add(load<std::uint64_t>(data.bytes, at), Mention::Form::word);
+        add(data.address + at, load<std::uint64_t>(data.bytes, at), Mention::Form::word);
       }
     }
   }

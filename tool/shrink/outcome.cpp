@@ -21,6 +21,9 @@ std::string outcome_row(const Outcome& outcome) {
 
 std::string notes_on_outcome(const Outcome& outcome) {
   std::string notes;
+  for (const std::string& note : outcome.notes) {
+    notes += formatted("{}: {}.\n", printable(outcome.path), note);
+  }
   const bool is_all_the_gain = outcome.zeroed != 0 && outcome.size_after == outcome.size_before;
   if (is_all_the_gain || outcome.zeroed > std::max(zeros_worth_a_note, outcome.size_before / 50)) {
     notes += formatted(

@@ -22,6 +22,7 @@ struct Outcome {
   bool replaced_link = false;
   /// Why files or members that were only found, not named, stay as they are.
   Strings unreadable = {};
+  Strings notes = {};
   std::string error = {};
 };
 

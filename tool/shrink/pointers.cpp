@@ -63,7 +63,7 @@ class PointerFinder {
 
  private:
   void add(std::uint64_t place, std::uint64_t target) {
-    Pointer& pointer = found_.emplace_back(Pointer{target, {}, 0});
+    Pointer& pointer = found_.emplace_back(Pointer{target, {}, 0, place});
     if (const auto offset = loaded_from(segments_, place, 8)) {
       pointer.wrapper_version = wrapper::version_at(file_, *offset);
       if (load<std::uint64_t>(file_, *offset) == target) {

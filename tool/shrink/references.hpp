@@ -19,6 +19,8 @@ struct Pointer {
   std::vector<std::uint64_t> fields;
   /// 0 if it is in no wrapper.
   std::uint32_t wrapper_version;
+  /// Its own address.
+  std::uint64_t place = 0;
 };
 
 /// The pointers that RELA and RELR relocations make, and those in wrappers, which have none in a
@@ -35,6 +37,8 @@ struct Mention {
 
   std::uint64_t target;
   Form form;
+  /// The address of the instruction, or of the bytes.
+  std::uint64_t place;
 };
 
 /// The addresses up to `last` that the code seems to compute. In a program with a fixed

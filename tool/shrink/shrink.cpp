@@ -10,6 +10,7 @@
 #include "object/coff_format.hpp"
 #include "object/coff_reader.hpp"
 #include "object/elf_reader.hpp"
+#include "shrink/directory.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 #include "support/platform.hpp"
@@ -47,9 +48,21 @@ Rewritten shrink_fatbin(const Blob& file, const ShrinkOptions& options) {
   const std::vector<Rope> contents = shrink_containers(jobs, options);
   auto next = contents.begin();
   Rewritten result;
-  for (const Container& container : containers) {
-    result.content.append(container.solid ? Rope(container.stored) : *next++);
-    result.untouched += container.solid ? container.stored.size() : 0;
+  for (std::span rest(containers); !rest.empty();) {
+    const std::span<const Container> modules = modules_of_pack(rest);
+    if (modules.empty()) {
+      result.content.append(*next++);
+    } else if (can_rewrite_pack(modules.front())) {
+      jobs.clear();
+      for (const Container& module : modules) {
+        jobs.push_back({&module});
+      }
+      result.content.append(shrink_pack(jobs, options));
+    } else {
+      result.content.append(modules.front().stored);
+      result.untouched += modules.front().stored.size();
+    }
+    rest = rest.subspan(std::max<std::size_t>(modules.size(), 1));
   }
   return result;
 }
@@ -124,6 +137,10 @@ Changes without_expected_gaps(Changes changes, const std::vector<Container>& con
 
 Rewritten shrink_file(const Blob& file, const ShrinkOptions& options) {
   require_content(file.bytes());
+  if (options.solid && !(file.bytes().starts_with(elf::magic) &&
+                         ElfFile::read_header(file.bytes()).type != elf::type_relocatable)) {
+    throw_no_runtime();
+  }
   if (is_container(file.bytes())) {
     return shrink_fatbin(file, options);
   }

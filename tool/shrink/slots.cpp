@@ -9,19 +9,25 @@ namespace fatbin {
 namespace {
 
 bool link_results_suffice(const SlotSections& sections, const ShrinkOptions& options) {
-  bool any = false;
+  std::vector<const Container*> results;
   for (const auto& [index, section] : sections) {
     for (const Slot& slot : section.slots()) {
+      results.insert(results.end(), slot.linked_modules.begin(), slot.linked_modules.end());
       if (slot.wrapper_version == wrapper::linked) {
-        if (slot.container->host != Container::Host::program_or_library ||
-            !needs_no_second_link(*slot.container, options)) {
-          return false;
-        }
-        any = true;
+        results.push_back(slot.container);
       }
     }
   }
-  return any;
+  return !results.empty() && std::ranges::all_of(results, [&](const Container* result) {
+    return result->host == Container::Host::program_or_library &&
+           needs_no_second_link(*result, options);
+  });
+}
+
+ContainerJob job_for(const Slot& slot, const Container& container, bool inputs_are_left_over) {
+  return {&container, inputs_are_left_over && !slot.has_pointer &&
+                          slot.wrapper_version != wrapper::linked &&
+                          container.in_relocatable_section};
 }
 
 }  // namespace
@@ -39,13 +45,14 @@ SlotSection::SlotSection(Blob content, const std::vector<Container>& containers)
   for (const Container& container : containers) {
     const std::uint64_t offset = offset_in(content_.bytes(), container.stored.bytes());
     if (offset < content_.size() && container.stored.size() <= content_.size() - offset &&
-        !container.among_other_data &&
+        container.stored.size() != 0 && !container.among_other_data &&
         (slots_.empty() ||
          offset >= slots_.back().offset + slots_.back().container->stored.size())) {
       if (!slots_.empty()) {
         slots_.back().room = offset - slots_.back().offset;
       }
-      slots_.push_back({&container, offset, content_.size() - offset});
+      slots_.push_back({&container, offset, content_.size() - offset,
+                        modules_of_pack({&container, containers.data() + containers.size()})});
     }
   }
 }
@@ -66,6 +73,9 @@ void SlotSection::add_pointer(std::uint64_t target, std::uint32_t wrapper_versio
     return;
   }
   Slot& slot = slots_[count - 1];
+  if (wrapper_version == wrapper::linked && target - slot.offset < slot.modules.size()) {
+    slot.linked_modules.push_back(&slot.modules[target - slot.offset]);
+  }
   if (target >= content_.size()) {
     // It may mean the end of the last container, or the start of the next section.
     slot.pinned |= slot.has_pointer;
@@ -108,6 +118,38 @@ void SlotSection::pin_unexplained() {
   }
 }
 
+bool SlotSection::put_pack(const Rope& pack) {
+  // It goes into the roomiest stretch between pinned slots, after the containers that stay there,
+  // each of which may need up to 16 bytes to keep its alignment.
+  std::int64_t room = 0;
+  std::int64_t most = 0;
+  std::size_t host = 0;
+  for (std::size_t index = 0; index < slots_.size(); ++index) {
+    const Slot& slot = slots_[index];
+    room += slot.may_be_packed ? static_cast<std::int64_t>(slot.room) : -16;
+    room = slot.pinned ? 0 : room;
+    if (slot.may_be_packed && room > most) {
+      most = room;
+      host = index;
+    }
+  }
+  if (pack.size() + 8 > static_cast<std::uint64_t>(most)) {
+    return false;
+  }
+  std::uint32_t count = 0;
+  for (Slot& slot : slots_) {
+    slot.module = slot.may_be_packed ? std::optional(count++) : std::nullopt;
+  }
+  slots_[host].content = pack;
+  new_pack_ = host;
+  return true;
+}
+
+const Slot* SlotSection::runtime_pack() const {
+  const auto old = std::ranges::find_if(slots_, &Slot::is_runtime_pack);
+  return new_pack_ ? &slots_[*new_pack_] : old != slots_.end() ? &*old : nullptr;
+}
+
 Rope SlotSection::arrange() {
   Rope result(content_.slice(0, slots_.empty() ? content_.size() : slots_.front().offset));
   for (Slot& slot : slots_) {
@@ -129,7 +171,32 @@ std::uint64_t SlotSection::new_offset(std::uint64_t old_offset) const {
     return old_offset;
   }
   const Slot& slot = slots_[count - 1];
-  return std::min(slot.new_offset + (old_offset - slot.offset), new_size_);
+  return std::min(slot.new_offset + (slot.module ? 0 : old_offset - slot.offset), new_size_);
+}
+
+std::uint64_t SlotSection::new_target(std::uint64_t old_offset) const {
+  const std::size_t count = count_up_to(old_offset);
+  const auto module = count == 0 ? std::nullopt : slots_[count - 1].module;
+  return module && new_pack_ ? slots_[*new_pack_].new_offset + *module : new_offset(old_offset);
+}
+
+bool pack_slots(SlotSections& sections, const ShrinkOptions& options) {
+  const bool inputs_are_left_over = link_results_suffice(sections, options);
+  // The inputs of a link can only be packed if its result is.
+  for (const bool of_inputs : {false, true}) {
+    for (auto& [index, section] : sections) {
+      std::vector<ContainerJob> jobs;
+      for (const Slot& slot : section.slots()) {
+        if (slot.may_be_packed && slot.container->in_relocatable_section == of_inputs) {
+          jobs.push_back(job_for(slot, *slot.container, inputs_are_left_over));
+        }
+      }
+      if (!jobs.empty() && !section.put_pack(make_pack(jobs, options))) {
+        return false;
+      }
+    }
+  }
+  return true;
 }
 
 void add_section(SlotSections& sections, std::uint64_t index, Blob content,
@@ -149,14 +216,21 @@ std::uint64_t fill_slots(SlotSections& sections, const ShrinkOptions& options) {
   for (auto& [index, section] : sections) {
     section.pin_unexplained();
     for (Slot& slot : section.slots()) {
+      if (slot.module) {
+        continue;
+      }
       slot.content = Rope(slot.container->stored);
-      if (slot.can_change()) {
-        jobs.push_back({slot.container, inputs_are_left_over && !slot.has_pointer &&
-                                            slot.wrapper_version != wrapper::linked &&
-                                            slot.container->in_relocatable_section});
+      if (!slot.can_change()) {
+        untouched += slot.content.size();
+      } else if (slot.modules.empty()) {
+        jobs.push_back(job_for(slot, *slot.container, inputs_are_left_over));
         changing.push_back(&slot);
       } else {
-        untouched += slot.content.size();
+        std::vector<ContainerJob> modules;
+        for (const Container& module : slot.modules) {
+          modules.push_back(job_for(slot, module, inputs_are_left_over));
+        }
+        slot.content = shrink_pack(modules, options);
       }
     }
   }

@@ -19,11 +19,13 @@ inline constexpr std::uint32_t linked = 2;
 std::uint32_t version_at(Bytes data, std::uint64_t offset);
 }  // namespace wrapper
 
-/// A container and the zeros after it. Offsets count from the start of the section.
+/// A container or a pack, and the zeros after it. Offsets count from the start of the section.
 struct Slot {
   const Container* container;
   std::uint64_t offset;
   std::uint64_t room;
+  /// Those of a pack, of which `container` is the first.
+  std::span<const Container> modules = {};
 
   std::uint32_t wrapper_version = 0;
   /// A pointer that is in no wrapper leads to its start. The program may keep its size as well.
@@ -32,15 +34,27 @@ struct Slot {
   bool has_inner_pointer = false;
   /// Something refers to it that cannot be corrected.
   bool pinned = false;
+  /// It is a pack that only the runtime of `--solid` reads, and its inner pointers name modules.
+  bool is_runtime_pack = false;
+  /// The modules of a pack that are results of a device link.
+  std::vector<const Container*> linked_modules = {};
+  bool may_be_packed = false;
 
+  /// Its number in the section's new pack.
+  std::optional<std::uint32_t> module = {};
   Rope content = {};
   std::uint64_t new_offset = 0;
 
   /// Only a container that is known to be read from its start can change.
   [[nodiscard]] bool can_change() const {
-    return (wrapper_version != 0 || has_pointer) && !has_inner_pointer && !container->solid;
+    if (!modules.empty()) {
+      return is_runtime_pack || (!has_inner_pointer && can_rewrite_pack(*container));
+    }
+    return (wrapper_version != 0 || has_pointer) && !has_inner_pointer;
   }
-  [[nodiscard]] bool keeps_room() const { return pinned || has_pointer || !can_change(); }
+  [[nodiscard]] bool keeps_room() const {
+    return pinned || has_pointer || !can_change() || (!modules.empty() && !is_runtime_pack);
+  }
 };
 
 class SlotSection {
@@ -60,9 +74,17 @@ class SlotSection {
   /// fill_slots() calls it, when all references are noted.
   void pin_unexplained();
 
+  /// Gives `pack` the place of the slots that may be packed, unless it does not fit there.
+  bool put_pack(const Rope& pack);
+  [[nodiscard]] bool has_new_pack() const { return new_pack_.has_value(); }
+  /// The slot that has the pack of the runtime, new or old; null if none has.
+  [[nodiscard]] const Slot* runtime_pack() const;
+
   /// Moves the containers together, in their order, and gives the new content of the section.
   Rope arrange();
   [[nodiscard]] std::uint64_t new_offset(std::uint64_t old_offset) const;
+  /// The same for a pointer, which follows its container into the pack.
+  [[nodiscard]] std::uint64_t new_target(std::uint64_t old_offset) const;
 
  private:
   /// The number of slots that start at or before `offset`.
@@ -70,6 +92,7 @@ class SlotSection {
 
   Blob content_;
   std::vector<Slot> slots_;
+  std::optional<std::size_t> new_pack_;
   std::uint64_t new_size_ = 0;
 };
 
@@ -80,7 +103,9 @@ using SlotSections = std::map<std::uint64_t, SlotSection>;
 void add_section(SlotSections& sections, std::uint64_t index, Blob content,
                  const std::vector<Container>& containers);
 
-/// Gives each slot its new content, and returns the bytes of those that cannot change.
+/// Makes a pack in each section of the slots that may be packed. Gives false if one did not fit.
+bool pack_slots(SlotSections& sections, const ShrinkOptions& options);
+/// Gives each other slot its new content, and returns the bytes of those that cannot change.
 std::uint64_t fill_slots(SlotSections& sections, const ShrinkOptions& options);
 
 Rope padded_to(Rope content, std::uint64_t size);

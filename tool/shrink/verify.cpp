@@ -7,6 +7,7 @@
 #include "container/selection.hpp"
 #include "inspect/coverage.hpp"
 #include "inspect/picking.hpp"
+#include "shrink/directory.hpp"
 #include "shrink/elf_sections.hpp"
 #include "shrink/references.hpp"
 #include "support/error.hpp"
@@ -65,7 +66,7 @@ std::vector<const Entry*> images_in_use(const Container& container, const Shrink
 }
 
 bool uses_zstd(const Container& container) {
-  return std::ranges::any_of(container.entries, [](const Entry& entry) {
+  return !container.solid && std::ranges::any_of(container.entries, [](const Entry& entry) {
     return entry.codec() == Codec::zstd || entry.shared();
   });
 }
@@ -98,9 +99,28 @@ Changes compare_containers(const Container& before, const Container& after, bool
 struct WrapperTarget {
   std::uint32_t version;
   std::size_t container;
-
-  bool operator==(const WrapperTarget&) const = default;
 };
+
+/// Adds the addresses that stand for the modules of packs, as the runtime would read them. A pack
+/// that it does not know is of no use to a wrapper.
+std::set<std::size_t> add_modules(const Directory& directory,
+                                  const std::vector<Container>& containers,
+                                  std::map<std::uint64_t, std::size_t>& by_address) {
+  std::set<std::size_t> known;
+  for (const DirectoryRecord::Pack& pack : directory.record.packs) {
+    const auto found = by_address.find(directory.address_of(pack));
+    if (found == by_address.end() || containers[found->second].stored.size() != pack.size ||
+        modules_of_pack(std::span(containers).subspan(found->second)).size() != pack.module_count) {
+      continue;
+    }
+    const auto [address, first] = *found;
+    for (std::size_t number = 0; number < pack.module_count; ++number) {
+      by_address[address + number] = first + number;
+      known.insert(first + number);
+    }
+  }
+  return known;
+}
 
 /// The container that each pointer leads to, as the loader would follow it.
 std::vector<WrapperTarget> follow_pointers(const Blob& file,
@@ -116,18 +136,51 @@ std::vector<WrapperTarget> follow_pointers(const Blob& file,
     const Bytes stored = containers[index].stored.bytes();
     for (const elf::Segment& segment : segments) {
       const std::uint64_t within = offset_in(file.bytes(), stored) - segment.offset;
-      if (within < segment.file_size && loaded_from(segments, segment.address + within,
+      if (!stored.empty() && within < segment.file_size && loaded_from(segments, segment.address + within,
                                                     stored.size()) == segment.offset + within) {
         by_address[segment.address + within] = index;
       }
     }
   }
+  const std::optional<Directory> directory = Directory::find(elf_file);
+  const std::set<std::size_t> known =
+      directory ? add_modules(*directory, containers, by_address) : std::set<std::size_t>();
   std::vector<WrapperTarget> targets;
   const auto is_container = [&](std::uint64_t address) { return by_address.contains(address); };
   for (const Pointer& pointer : find_pointers(file.bytes(), elf_file, is_container)) {
-    targets.push_back({pointer.wrapper_version, by_address.at(pointer.target)});
+    const std::size_t index = by_address.at(pointer.target);
+    if (pointer.wrapper_version == 0 || !containers[index].solid || known.contains(index)) {
+      targets.push_back({pointer.wrapper_version, index});
+    }
   }
   return targets;
+}
+
+/// For each new container, the number that it had. Only those that go into a pack change their
+/// order, and a pointer leads to each of these.
+std::vector<std::size_t> match_containers(std::size_t count,
+                                          const std::vector<WrapperTarget>& before,
+                                          const std::vector<WrapperTarget>& after) {
+  require_same(before.size() == after.size(), "where a pointer leads");
+  std::vector<std::size_t> origins(count, count);
+  std::vector<bool> matched(count);
+  for (std::size_t index = 0; index < after.size(); ++index) {
+    std::size_t& origin = origins[after[index].container];
+    const std::size_t old = before[index].container;
+    require_same(before[index].version == after[index].version &&
+                     (origin == old || (origin == count && !matched[old])),
+                 "where a pointer leads");
+    origin = old;
+    matched[old] = true;
+  }
+  std::size_t next = 0;
+  for (std::size_t& origin : origins) {
+    while (origin == count) {
+      origin = matched[next] ? count : next;
+      ++next;
+    }
+  }
+  return origins;
 }
 
 }  // namespace
@@ -147,7 +200,9 @@ Changes verify_shrunk(const Blob& before, const Blob& after, const ShrinkOptions
       about("the result", [&] { return read_any(after); });
   require_same(old_containers.size() == new_containers.size(), "the number of containers");
   const std::vector<WrapperTarget> targets = follow_pointers(after, new_containers);
-  require_same(follow_pointers(before, old_containers) == targets, "where a pointer leads");
+  const std::vector<std::size_t> origins =
+      match_containers(new_containers.size(), follow_pointers(before, old_containers), targets);
+  require_same(options.solid || std::ranges::is_sorted(origins), "where a pointer leads");
 
   bool any_link = false;
   bool all_links_serve = true;
@@ -159,11 +214,14 @@ Changes verify_shrunk(const Blob& before, const Blob& after, const ShrinkOptions
   }
   std::vector<std::uint64_t> sizes;
   for (const Container& container : new_containers) {
-    sizes.push_back(container.stored.size());
+    sizes.push_back(container.solid ? 0 : container.stored.size());
+    for (const Entry& entry : container.entries) {
+      sizes.back() += container.solid ? entry.size() : 0;
+    }
   }
   std::vector<Changes> each(sizes.size());
   parallel_for(sizes, [&](std::size_t index) {
-    each[index] = compare_containers(old_containers[index], new_containers[index],
+    each[index] = compare_containers(old_containers[origins[index]], new_containers[index],
                                      any_link && all_links_serve, options);
   });
   Changes changes;
