@@ -24,7 +24,7 @@ function(shrink_fatbins target)
       set(arg_COMPRESS speed)
     endif()
   endif()
-  _fatbin_shrink_words("${call}" arg words)
+  _fatbin_shrink_words("${call}" arg ${arg_SOLID} words)
   _fatbin_tool("${call}" tool)
 
   _fatbin_count(shrunk/${target} calls)

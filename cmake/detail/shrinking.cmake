@@ -1,7 +1,7 @@
 include_guard(GLOBAL)
 
 # The options of `fatbin shrink` for the keywords that cmake_parse_arguments left under `prefix`.
-function(_fatbin_shrink_words call prefix out_words)
+function(_fatbin_shrink_words call prefix solid out_words)
   set(mode "${${prefix}_COMPRESS}")
   set(driver "${${prefix}_MIN_DRIVER}")
   _fatbin_check_choice("${call}" COMPRESS "${mode}" speed balance size)
@@ -12,12 +12,12 @@ function(_fatbin_shrink_words call prefix out_words)
   elseif(DEFINED ${prefix}_GPUS)
     _fatbin_read_gpus("${call}" "" "${${prefix}_GPUS}" gpus)
     list(APPEND words --gpu=${gpus})
-  elseif(NOT mode AND NOT ${prefix}_SOLID AND driver AND driver VERSION_LESS 12.4)
+  elseif(NOT mode AND NOT solid AND driver AND driver VERSION_LESS 12.4)
     set(mode speed)
   elseif(NOT mode)
     set(mode balance)
   endif()
-  if(${prefix}_SOLID)
+  if(solid)
     list(APPEND words --solid)
   elseif(driver AND driver VERSION_LESS 12.4 AND mode MATCHES "balance|size")
     _fatbin_fail(

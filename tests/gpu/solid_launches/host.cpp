@@ -1,0 +1,52 @@
+// Opens libops.so, and does what the arguments say.
+#include <dlfcn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+
+namespace {
+
+void* open_library(const char* name) {
+  void* library = dlopen(name, RTLD_NOW);
+  if (library == nullptr) {
+    std::puts(dlerror());
+    std::exit(2);
+  }
+  return library;
+}
+
+template <typename Function>
+Function* find(void* library, const char* name) {
+  return reinterpret_cast<Function*>(dlsym(library, name));
+}
+
+}  // namespace
+
+int main(int count, char** words) {
+  void* ops = open_library("libops.so");
+  int failures = 0;
+  for (int index = 1; index < count; ++index) {
+    const std::string word = words[index];
+    if (word == "reopen") {
+      dlclose(ops);
+      std::puts(dlopen("libops.so", RTLD_NOW | RTLD_NOLOAD) == nullptr ? "closed" : "still open");
+      ops = open_library("libops.so");
+    } else if (word == "fork") {
+      // The child goes first through the remaining words.
+      if (int status = 0; fork() != 0) {
+        wait(&status);
+        failures += status == 0 ? 0 : 1;
+      }
+    } else if (word == "hand over") {
+      auto* launch = find<int(const void*)>(open_library("liblauncher.so"), "launch");
+      const int result = launch(find<const void*()>(ops, "last_kernel")());
+      std::printf("handed over: %s\n", result == 42 ? "ran" : result < 0 ? "error" : "wrong");
+    } else {
+      failures += find<int()>(ops, words[index])();
+    }
+  }
+  return failures == 0 ? 0 : 1;
+}

@@ -1,0 +1,4 @@
+__managed__ int factor = 1;
+__constant__ int bias;
+
+__device__ int scaled(int value) { return factor * value; }
