@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import building
+import first_use
 import growth
 import packing
 import shrinking
@@ -36,6 +37,7 @@ SUITES: dict[str, Callable[[], Iterator[Row]]] = {
     "makefiles": growth.makefiles,
     "chains": growth.chains,
     "loading": solid.loading,
+    "first-use": first_use.first_use,
 }
 
 
@@ -69,8 +71,8 @@ def main() -> int:
     )
     rows = []
     for name in arguments.suites or SUITES:
-        if name == "loading" and not shutil.which("nvidia-smi"):
-            print("Not run: the suite 'loading' needs a GPU.", file=sys.stderr)
+        if name in ("loading", "first-use") and not shutil.which("nvidia-smi"):
+            print(f"Not run: the suite '{name}' needs a GPU.", file=sys.stderr)
             continue
         for row in SUITES[name]():
             print(table_line(row), flush=True)
