@@ -189,8 +189,7 @@ std::span<const Container> modules_of_pack(std::span<const Container> containers
 }
 
 bool can_rewrite_pack(const Container& first_module) {
-  constexpr std::uint64_t version_offset = 8;
-  return load<std::uint32_t>(first_module.stored.bytes(), version_offset) != 1;
+  return load<SolidHeader>(first_module.stored.bytes()).version != 1;
 }
 
 Rope make_pack(const std::vector<ContainerJob>& jobs, const ShrinkOptions& options) {
