@@ -204,7 +204,7 @@ def test_old_driver_limits_only_what_stays_ordinary():
     link("plain", modules=modules)
     shrink("plain", "--solid", "--compress-mode=size", "--driver=12.2", "-o", "app")
     events("./app", "1")
-    assert {entry.codec for entry in entries("seen0")} <= {"lz4", "none"}
+    assert [entry.codec for entry in entries("seen0")[:3]] == ["lz4"] * 3
 
 
 def test_other_commands_read_the_library():

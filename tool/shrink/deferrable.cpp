@@ -122,9 +122,9 @@ bool exports_something(const Container& container, const Names& exported) {
   });
 }
 
-/// Do the next few instructions call that function?
-bool call_follows(const ElfFile& elf_file, std::uint64_t place, std::uint64_t function) {
-  constexpr std::uint64_t reach = 160;
+/// Do the instructions within `reach` bytes of `place` call that function?
+bool call_follows(const ElfFile& elf_file, std::uint64_t place, std::uint64_t reach,
+                  std::uint64_t function) {
   const auto& headers = elf_file.section_headers();
   const auto header = std::ranges::find_if(headers, [&](const elf::SectionHeader& section) {
     return (section.flags & elf::flag_executable) != 0 && section.type == elf::section_progbits &&
@@ -153,11 +153,24 @@ std::set<std::uint64_t> registered_wrappers(const ElfFile& elf_file, const Direc
   std::set<std::uint64_t> registered;
   std::set<std::uint64_t> used_otherwise;
   const auto is_wrapper = [&](std::uint64_t address) { return wrappers.contains(address); };
-  for (const Mention& mention :
-       find_mentions(elf_file, wrappers.empty() ? 0 : *wrappers.rbegin(), is_wrapper)) {
-    if (call_follows(elf_file, mention.place, directory.register_function())) {
+  std::vector<Mention> mentions =
+      find_mentions(elf_file, wrappers.empty() ? 0 : *wrappers.rbegin(), is_wrapper);
+  std::ranges::sort(mentions, {}, &Mention::place);
+  for (const Mention& mention : mentions) {
+    // A call after the mention of another wrapper is about that one.
+    std::uint64_t reach = 160;
+    for (const Mention& later : std::span(&mention, mentions.data() + mentions.size())) {
+      if (later.target != mention.target || later.place - mention.place >= reach) {
+        reach = std::min(reach, later.place - mention.place);
+        break;
+      }
+    }
+    // The address of the first also ends the data before it, which the C library's code mentions.
+    const bool starts_section =
+        std::ranges::count(elf_file.section_headers(), mention.target, &elf::SectionHeader::address) != 0;
+    if (call_follows(elf_file, mention.place, reach, directory.register_function())) {
       registered.insert(mention.target);
-    } else if (mention.form == Mention::Form::relative) {
+    } else if (mention.form == Mention::Form::relative && !starts_section) {
       used_otherwise.insert(mention.target);
     }
   }
