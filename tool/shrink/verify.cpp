@@ -34,7 +34,7 @@ bool is_same_image(const Entry* before, const Entry* after) {
       before->options() != after->options()) {
     return false;
   }
-  if (!before->shared() && !after->shared() && before->head() == after->head()) {
+  if ((before->is_opaque() || (!before->shared() && !after->shared())) && before->head() == after->head()) {
     const Blob old_payload = before->stored_payload();
     const Blob new_payload = after->stored_payload();
     map_pages(new_payload.bytes());

@@ -1,4 +1,5 @@
-// Every way to name a kernel or variable. Nothing here is visible to another copy of this module.
+// Every way to name a kernel or variable. Copies of this module must not share anything, and
+// nvcc gives what is in an unnamed namespace a global name, so everything is static.
 #include <cstring>
 
 #include "ops.h"
@@ -14,18 +15,16 @@ static __global__ void add_managed(int* value) { *value = managed += 37; }
 const void* other_kernel();
 const void* other_variable();
 
-namespace {
-
 const void* const kernel = reinterpret_cast<const void*>(answer);
 
-bool ok(cudaError_t status) { return status == cudaSuccess; }
+static bool ok(cudaError_t status) { return status == cudaSuccess; }
 
 template <typename Launch>
-bool answers(Launch launch) {
+static bool answers(Launch launch) {
   return result_of(launch) == 42;
 }
 
-bool chevrons() {
+static bool chevrons() {
   return answers([](int* value) { answer<<<1, 1>>>(value); });
 }
 
@@ -59,7 +58,7 @@ struct Nodes {
 };
 
 template <typename Build>
-bool graph_answers(Build build) {
+static bool graph_answers(Build build) {
   return answers([&](int* value) {
     void* arguments[] = {&value};
     Nodes nodes = {{const_cast<void*>(kernel), 1, 1, 0, arguments},
@@ -74,7 +73,7 @@ bool graph_answers(Build build) {
   });
 }
 
-void add_other(Graph& g, const Nodes& n) {
+static void add_other(Graph& g, const Nodes& n) {
   cudaGraphAddKernelNode(&g.node, g.graph, nullptr, 0, &n.other);
 }
 
@@ -82,7 +81,7 @@ constexpr auto on_device = cudaMemcpyDeviceToDevice;
 
 // `build` copies from `variable`, or a zero to it.
 template <typename Build>
-bool graph_reads(Build build) {
+static bool graph_reads(Build build) {
   return result_of([&](int* value) {
            Graph graph;
            build(graph, value);
@@ -91,7 +90,7 @@ bool graph_reads(Build build) {
 }
 
 template <typename Build>
-bool graph_clears(Build build) {
+static bool graph_clears(Build build) {
   return result_of([&](int* value) {
            Graph graph;
            build(graph, value);
@@ -100,21 +99,21 @@ bool graph_clears(Build build) {
          }) == 35;
 }
 
-void read_other(Graph& g, int* value) {
+static void read_other(Graph& g, int* value) {
   cudaGraphAddMemcpyNodeFromSymbol(&g.node, g.graph, nullptr, 0, value, other_variable(), 4, 0,
                                    on_device);
 }
 
-void clear_other(Graph& g, int* value) {
+static void clear_other(Graph& g, int* value) {
   cudaGraphAddMemcpyNodeToSymbol(&g.node, g.graph, nullptr, 0, other_variable(), value, 4, 0,
                                  on_device);
 }
 
-cudaLaunchConfig_t one_thread() { return {1, 1}; }
+static cudaLaunchConfig_t one_thread() { return {1, 1}; }
 
-int number;
-size_t size;
-void* address;
+static int number;
+static size_t size;
+static void* address;
 
 #define CALL(name, ...) {name, []() -> bool { __VA_ARGS__; }}
 
@@ -236,5 +235,3 @@ const Call calls[] = {
 // clang-format on
 
 const bool added = (add_module(calls, sizeof calls / sizeof *calls, kernel), true);
-
-}  // namespace
