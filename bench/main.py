@@ -6,8 +6,9 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import building
 import first_use
+
+import building
 import growth
 import packing
 import shrinking

@@ -20,7 +20,12 @@ function(shrink_fatbins target)
   if(arg_SOLID)
     _fatbin_link_lazy_runtime("${call}" ${target} "${condition}" arg_SOLID)
     # The ordinary way may have to do with LZ4, where a pack could have had any effort.
-    if(NOT arg_SOLID AND arg_MIN_DRIVER VERSION_LESS 12.4 AND arg_MIN_DRIVER AND arg_COMPRESS MATCHES "^(balance|size)$")
+    if(
+      NOT arg_SOLID
+      AND arg_MIN_DRIVER VERSION_LESS 12.4
+      AND arg_MIN_DRIVER
+      AND arg_COMPRESS MATCHES "^(balance|size)$"
+    )
       set(arg_COMPRESS speed)
     endif()
   endif()

@@ -26,7 +26,11 @@ function(_fatbin_wrapped_functions out_names)
   set(names "")
   foreach(file IN ITEMS "${runtime}/lazy/calls.c" "${runtime}/lazy/registration.c")
     file(READ "${file}" text)
-    string(REGEX MATCHALL "(\nWRAP[A-Z_]*\\(|__wrap_)_*cuda[A-Za-z0-9_]+(, _pt[a-z]+)?" uses "${text}")
+    string(
+      REGEX MATCHALL "(\nWRAP[A-Z_]*\\(|__wrap_)_*cuda[A-Za-z0-9_]+(, _pt[a-z]+)?"
+      uses
+      "${text}"
+    )
     foreach(use IN LISTS uses)
       string(REGEX MATCH "(\\(|__wrap_)(_*cuda[A-Za-z0-9_]+)(, (_pt[a-z]+))?" use "${use}")
       list(APPEND names "${CMAKE_MATCH_2}" "${CMAKE_MATCH_2}${CMAKE_MATCH_4}")

@@ -13,54 +13,54 @@ struct dimensions {
 struct any_node {
   int type;
   int reserved[3];
-  const void *kernel;
+  const void* kernel;
 };
 
 /* cudaLaunchParams */
 struct launch {
-  const void *kernel;
+  const void* kernel;
   struct dimensions grid, block;
-  void **arguments;
+  void** arguments;
   size_t shared;
-  void *stream;
+  void* stream;
 };
 
 /* cudaKernelNodeParams starts with the kernel. */
-static void need_kernel_node(const void *node) {
+static void need_kernel_node(const void* node) {
   if (node) {
-    fatbin_lazy_need(*(const void *const *)node);
+    fatbin_lazy_need(*(const void* const*)node);
   }
 }
 
-static void need_any_node(const void *node) {
+static void need_any_node(const void* node) {
   const int kernel_node = 0;
-  if (node && ((const struct any_node *)node)->type == kernel_node) {
-    fatbin_lazy_need(((const struct any_node *)node)->kernel);
+  if (node && ((const struct any_node*)node)->type == kernel_node) {
+    fatbin_lazy_need(((const struct any_node*)node)->kernel);
   }
 }
 
-static void need_launches(const void *launches, unsigned count) {
+static void need_launches(const void* launches, unsigned count) {
   for (unsigned index = 0; launches && index < count; ++index) {
-    fatbin_lazy_need(((const struct launch *)launches)[index].kernel);
+    fatbin_lazy_need(((const struct launch*)launches)[index].kernel);
   }
 }
 
 /* CUDA 13 gave cudaGraphAddNode a sixth parameter. All six travel in registers. */
-static void need_fifth_or_sixth(const void *fifth, const void *sixth) {
+static void need_fifth_or_sixth(const void* fifth, const void* sixth) {
   int version = 0;
   fatbin_lazy_runtime_version(&version);
   need_any_node(version < 13000 ? fifth : sixth);
 }
 
-#define WRAP(name, parameters, arguments, first) \
+#define WRAP(name, parameters, arguments, first)     \
   FATBIN_LAZY_OPTIONAL int __real_##name parameters; \
-  FATBIN_LAZY_API int __wrap_##name parameters { \
-    first; \
-    return __real_##name arguments; \
+  FATBIN_LAZY_API int __wrap_##name parameters {     \
+    first;                                           \
+    return __real_##name arguments;                  \
   }
 /* These have a twin for per-thread default streams, whose name has a suffix. */
 #define WRAP_TWINS(name, suffix, parameters, arguments, first) \
-  WRAP(name, parameters, arguments, first) \
+  WRAP(name, parameters, arguments, first)                     \
   WRAP(name##suffix, parameters, arguments, first)
 
 /* clang-format off */

@@ -43,28 +43,28 @@ extern const struct directory fatbin_lazy_directory __attribute__((visibility("h
 enum { WRAPPER_MAGIC = 0x466243b1, LINKED_WRAPPER = 2, CONTAINER_HEADER_SIZE = 16 };
 
 static const uint64_t empty_container[2] = {UINT64_C(0x00100001ba55ed50), 0};
-static fatbin2_pack *open_packs[PACK_COUNT];
+static fatbin2_pack* open_packs[PACK_COUNT];
 /* For each module, once it has been asked for. */
-static bool *serving;
+static bool* serving;
 
 static uintptr_t address_of(int pack) {
   return (uintptr_t)&fatbin_lazy_directory + (uintptr_t)fatbin_lazy_directory.packs[pack].distance;
 }
 
-static bool find_in(int pack, const void *data, uint32_t *number) {
+static bool find_in(int pack, const void* data, uint32_t* number) {
   const uintptr_t offset = (uintptr_t)data - address_of(pack);
   *number = (uint32_t)offset;
   return offset < fatbin_lazy_directory.packs[pack].module_count;
 }
 
-static const fatbin2_pack *open_pack(int pack, const char **why) {
-  fatbin2_pack *known = FATBIN_LAZY_LOAD(open_packs[pack]);
+static const fatbin2_pack* open_pack(int pack, const char** why) {
+  fatbin2_pack* known = FATBIN_LAZY_LOAD(open_packs[pack]);
   if (known) {
     return known;
   }
   /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-  const void *data = (const void *)address_of(pack);
-  fatbin2_pack *fresh = fatbin2_open(data, fatbin_lazy_directory.packs[pack].size, why);
+  const void* data = (const void*)address_of(pack);
+  fatbin2_pack* fresh = fatbin2_open(data, fatbin_lazy_directory.packs[pack].size, why);
   if (!fresh || __atomic_compare_exchange_n(&open_packs[pack], &known, fresh, false,
                                             __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
     return fresh;
@@ -77,11 +77,11 @@ uint32_t fatbin_lazy_module_count(void) {
   return (uint32_t)fatbin_lazy_directory.packs[MODULES].module_count;
 }
 
-bool fatbin_lazy_find_module(const void *data, uint32_t *number) {
+bool fatbin_lazy_find_module(const void* data, uint32_t* number) {
   return find_in(MODULES, data, number);
 }
 
-void *fatbin_lazy_empty_module(void) {
+void* fatbin_lazy_empty_module(void) {
   static struct fatbin_lazy_wrapper wrapper = {WRAPPER_MAGIC, 1, empty_container, NULL};
   return &wrapper;
 }
@@ -125,7 +125,7 @@ struct entry {
 };
 enum { PTX = 1, CUBIN = 2, SUFFIX_A = 0x100000, SUFFIX_F = 0x200000 };
 
-static struct entry entry_at(const void *head) {
+static struct entry entry_at(const void* head) {
   struct entry entry;
   memcpy(&entry, head, sizeof entry);
   return entry;
@@ -139,13 +139,13 @@ static bool seems_to_run(struct entry entry, int sm) {
   return entry.sm <= sm && (in_family || (entry.kind == PTX && (entry.flags & SUFFIX_F) == 0));
 }
 
-bool fatbin_lazy_serves(uint32_t number, const struct fatbin_lazy_gpus *gpus) {
-  const fatbin2_pack *pack = open_pack(MODULES, NULL);
+bool fatbin_lazy_serves(uint32_t number, const struct fatbin_lazy_gpus* gpus) {
+  const fatbin2_pack* pack = open_pack(MODULES, NULL);
   if (!pack || gpus->count == 0) {
     return true;
   }
   if (!serving) {
-    serving = (bool *)fatbin_lazy_grow(NULL, 0, fatbin_lazy_module_count(), sizeof *serving);
+    serving = (bool*)fatbin_lazy_grow(NULL, 0, fatbin_lazy_module_count(), sizeof *serving);
     for (uint32_t index = 0; index < fatbin2_image_count(pack); ++index) {
       const struct fatbin2_image image = fatbin2_describe(pack, index);
       for (size_t gpu = 0; gpu < gpus->count && image.module < fatbin_lazy_module_count(); ++gpu) {
@@ -156,7 +156,7 @@ bool fatbin_lazy_serves(uint32_t number, const struct fatbin_lazy_gpus *gpus) {
   return serving[number];
 }
 
-static bool has_own_cubin(const char *container, size_t size, int sm) {
+static bool has_own_cubin(const char* container, size_t size, int sm) {
   for (size_t at = CONTAINER_HEADER_SIZE; at + sizeof(struct entry) <= size;) {
     const struct entry entry = entry_at(container + at);
     if (entry.kind == CUBIN && entry.sm == sm) {
@@ -167,24 +167,24 @@ static bool has_own_cubin(const char *container, size_t size, int sm) {
   return false;
 }
 
-static bool is_switched_on(const char *variable) {
-  const char *value = getenv(variable);
+static bool is_switched_on(const char* variable) {
+  const char* value = getenv(variable);
   return value && *value && strcmp(value, "0") != 0;
 }
 
 struct job {
-  const struct fatbin_lazy_gpus *gpus;
-  struct fatbin_lazy_unpacked *result;
-  const char *why;
+  const struct fatbin_lazy_gpus* gpus;
+  struct fatbin_lazy_unpacked* result;
+  const char* why;
   size_t size;
 };
 
-static const void *unpack_one(struct job *job, int which, uint32_t number,
+static const void* unpack_one(struct job* job, int which, uint32_t number,
                               enum fatbin2_choice choice) {
-  const char *why = "the pack is damaged, or memory has run out";
-  const char *why_not_open = why;
-  const fatbin2_pack *pack = open_pack(which, &why_not_open);
-  void *container =
+  const char* why = "the pack is damaged, or memory has run out";
+  const char* why_not_open = why;
+  const fatbin2_pack* pack = open_pack(which, &why_not_open);
+  void* container =
       pack ? fatbin2_unpack(pack, number, job->gpus->sm, job->gpus->count, choice, &job->size)
            : NULL;
   if (!container) {
@@ -195,8 +195,8 @@ static const void *unpack_one(struct job *job, int which, uint32_t number,
   return job->result->owned[job->result->owned_count++] = container;
 }
 
-bool fatbin_lazy_unpack(const struct fatbin_lazy_wrapper *wrapper,
-                        const struct fatbin_lazy_gpus *gpus, struct fatbin_lazy_unpacked *result) {
+bool fatbin_lazy_unpack(const struct fatbin_lazy_wrapper* wrapper,
+                        const struct fatbin_lazy_gpus* gpus, struct fatbin_lazy_unpacked* result) {
   const bool forces_jit = is_switched_on("CUDA_FORCE_PTX_JIT") || is_switched_on("CUDA_FORCE_JIT");
   size_t input_count = 0;
   while (wrapper->version == LINKED_WRAPPER && wrapper->inputs && wrapper->inputs[input_count]) {
@@ -205,7 +205,7 @@ bool fatbin_lazy_unpack(const struct fatbin_lazy_wrapper *wrapper,
   struct job job = {gpus, result, NULL, 0};
   uint32_t module = 0;
   find_in(MODULES, wrapper->data, &module);
-  result->owned = (void **)fatbin_lazy_grow(NULL, 0, input_count + 2, sizeof(void *));
+  result->owned = (void**)fatbin_lazy_grow(NULL, 0, input_count + 2, sizeof(void*));
   result->owned_count = 0;
   result->wrapper = *wrapper;
   result->wrapper.data =
@@ -215,11 +215,11 @@ bool fatbin_lazy_unpack(const struct fatbin_lazy_wrapper *wrapper,
     /* CUDA links the inputs again only if the result has no machine code for a GPU. */
     bool may_link = forces_jit || gpus->count == 0;
     for (size_t gpu = 0; gpu < gpus->count; ++gpu) {
-      may_link |= !has_own_cubin((const char *)result->wrapper.data, job.size, gpus->sm[gpu]);
+      may_link |= !has_own_cubin((const char*)result->wrapper.data, job.size, gpus->sm[gpu]);
     }
-    const void **inputs = (const void **)fatbin_lazy_grow(NULL, 0, input_count + 1, sizeof(void *));
+    const void** inputs = (const void**)fatbin_lazy_grow(NULL, 0, input_count + 1, sizeof(void*));
     result->wrapper.inputs = inputs;
-    result->owned[result->owned_count++] = (void *)inputs;
+    result->owned[result->owned_count++] = (void*)inputs;
     for (size_t index = 0; index < input_count; ++index) {
       uint32_t input = 0;
       inputs[index] = wrapper->inputs[index];
@@ -236,11 +236,11 @@ bool fatbin_lazy_unpack(const struct fatbin_lazy_wrapper *wrapper,
   return !job.why;
 }
 
-void fatbin_lazy_release(struct fatbin_lazy_unpacked *unpacked) {
+void fatbin_lazy_release(struct fatbin_lazy_unpacked* unpacked) {
   for (size_t index = 0; index < unpacked->owned_count; ++index) {
     free(unpacked->owned[index]);
   }
-  free((void *)unpacked->owned);
+  free((void*)unpacked->owned);
   memset(unpacked, 0, sizeof *unpacked);
 }
 

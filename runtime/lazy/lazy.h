@@ -27,9 +27,9 @@
 
 /* In a project with no language but CUDA, nvcc compiles this, and declares the runtime's API with
  * types of its own. So its functions get other names here. */
-FATBIN_LAZY_C int fatbin_lazy_runtime_version(int *version) __asm__("cudaRuntimeGetVersion");
-FATBIN_LAZY_C int fatbin_lazy_device_count(int *count) __asm__("cudaGetDeviceCount");
-FATBIN_LAZY_C int fatbin_lazy_device_attribute(int *value, int attribute,
+FATBIN_LAZY_C int fatbin_lazy_runtime_version(int* version) __asm__("cudaRuntimeGetVersion");
+FATBIN_LAZY_C int fatbin_lazy_device_count(int* count) __asm__("cudaGetDeviceCount");
+FATBIN_LAZY_C int fatbin_lazy_device_attribute(int* value, int attribute,
                                                int device) __asm__("cudaDeviceGetAttribute");
 
 #define FATBIN_LAZY_LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
@@ -39,17 +39,17 @@ FATBIN_LAZY_C int fatbin_lazy_device_attribute(int *value, int attribute,
 struct fatbin_lazy_wrapper {
   int magic;
   int version;
-  const void *data;
-  const void **inputs;
+  const void* data;
+  const void** inputs;
 };
 
 enum fatbin_lazy_kind { FATBIN_LAZY_KERNEL, FATBIN_LAZY_VARIABLE, FATBIN_LAZY_MANAGED };
 
 /* The arguments of one call that registers a kernel or variable. */
 struct fatbin_lazy_item {
-  void *host;
-  char *device;
-  const char *name;
+  void* host;
+  char* device;
+  const char* name;
   size_t size;
   enum fatbin_lazy_kind kind;
   int thread_limit_or_external;
@@ -68,24 +68,24 @@ enum fatbin_lazy_state {
 struct fatbin_lazy_unpacked {
   struct fatbin_lazy_wrapper wrapper;
   /* The allocations that it leads to. */
-  void **owned;
+  void** owned;
   size_t owned_count;
 };
 
 /* Its address is the handle that the generated code keeps. */
 struct fatbin_lazy_module {
-  const struct fatbin_lazy_wrapper *wrapper;
+  const struct fatbin_lazy_wrapper* wrapper;
   enum fatbin_lazy_state state;
   bool damaged;
-  struct fatbin_lazy_item *items;
+  struct fatbin_lazy_item* items;
   size_t item_count;
   size_t item_room;
   /* The next of those whose items have no owners yet. */
-  struct fatbin_lazy_module *next;
+  struct fatbin_lazy_module* next;
   /* Held while it is unpacked, so that other modules need not wait. */
   pthread_mutex_t unpacking;
   struct fatbin_lazy_unpacked unpacked;
-  void **handle;
+  void** handle;
 };
 
 /* With a count of 0 they are unknown, and every image is wanted. */
@@ -94,47 +94,47 @@ struct fatbin_lazy_gpus {
   size_t count;
 };
 
-FATBIN_LAZY_C void **__real___cudaRegisterFatBinary(void *wrapper);
-FATBIN_LAZY_C void __real___cudaRegisterFatBinaryEnd(void **handle);
-FATBIN_LAZY_C void __real___cudaUnregisterFatBinary(void **handle);
+FATBIN_LAZY_C void** __real___cudaRegisterFatBinary(void* wrapper);
+FATBIN_LAZY_C void __real___cudaRegisterFatBinaryEnd(void** handle);
+FATBIN_LAZY_C void __real___cudaUnregisterFatBinary(void** handle);
 
 /* registration.c */
-FATBIN_LAZY_API void fatbin_lazy_pass_on(void **handle, const struct fatbin_lazy_item *item);
+FATBIN_LAZY_API void fatbin_lazy_pass_on(void** handle, const struct fatbin_lazy_item* item);
 
 /* modules.c */
 /* Gives null for a module that is not packed. */
-FATBIN_LAZY_API struct fatbin_lazy_module *fatbin_lazy_begin(const void *wrapper);
+FATBIN_LAZY_API struct fatbin_lazy_module* fatbin_lazy_begin(const void* wrapper);
 /* Gives null for a handle of the CUDA runtime. */
-FATBIN_LAZY_API struct fatbin_lazy_module *fatbin_lazy_module_of(void **handle);
-FATBIN_LAZY_API void fatbin_lazy_add(void **handle, const struct fatbin_lazy_item *item);
-FATBIN_LAZY_API void fatbin_lazy_end(struct fatbin_lazy_module *module);
-FATBIN_LAZY_API void fatbin_lazy_remove(struct fatbin_lazy_module *module);
+FATBIN_LAZY_API struct fatbin_lazy_module* fatbin_lazy_module_of(void** handle);
+FATBIN_LAZY_API void fatbin_lazy_add(void** handle, const struct fatbin_lazy_item* item);
+FATBIN_LAZY_API void fatbin_lazy_end(struct fatbin_lazy_module* module);
+FATBIN_LAZY_API void fatbin_lazy_remove(struct fatbin_lazy_module* module);
 /* Registers the module if that was put off, and gives the CUDA runtime's handle. */
-FATBIN_LAZY_API void **fatbin_lazy_real_handle(void **handle);
+FATBIN_LAZY_API void** fatbin_lazy_real_handle(void** handle);
 /* Registers the module of a kernel or variable, if that was put off. Any other address is fine. */
-FATBIN_LAZY_API void fatbin_lazy_need(const void *host);
+FATBIN_LAZY_API void fatbin_lazy_need(const void* host);
 FATBIN_LAZY_API int fatbin_lazy_load_all(void);
 /* Like realloc, but it ends the process if even the little for the records cannot be had. */
-FATBIN_LAZY_API void *fatbin_lazy_grow(void *old, size_t old_count, size_t count, size_t size);
+FATBIN_LAZY_API void* fatbin_lazy_grow(void* old, size_t old_count, size_t count, size_t size);
 
 /* owners.c. One thread at a time may change them, while any number look them up. */
-FATBIN_LAZY_API struct fatbin_lazy_module *fatbin_lazy_owner(const void *host);
-FATBIN_LAZY_API void fatbin_lazy_set_owner(const void *host, struct fatbin_lazy_module *module);
+FATBIN_LAZY_API struct fatbin_lazy_module* fatbin_lazy_owner(const void* host);
+FATBIN_LAZY_API void fatbin_lazy_set_owner(const void* host, struct fatbin_lazy_module* module);
 FATBIN_LAZY_API void fatbin_lazy_forget_owners(void);
 
 /* images.c */
 FATBIN_LAZY_API uint32_t fatbin_lazy_module_count(void);
-FATBIN_LAZY_API bool fatbin_lazy_find_module(const void *data, uint32_t *number);
+FATBIN_LAZY_API bool fatbin_lazy_find_module(const void* data, uint32_t* number);
 FATBIN_LAZY_API struct fatbin_lazy_gpus fatbin_lazy_find_gpus(void);
 /* Does the module seem to have an image for one of the GPUs? One thread at a time may ask. */
-FATBIN_LAZY_API bool fatbin_lazy_serves(uint32_t number, const struct fatbin_lazy_gpus *gpus);
+FATBIN_LAZY_API bool fatbin_lazy_serves(uint32_t number, const struct fatbin_lazy_gpus* gpus);
 /* On failure it says why on stderr, and the result has no images. */
-FATBIN_LAZY_API bool fatbin_lazy_unpack(const struct fatbin_lazy_wrapper *wrapper,
-                                        const struct fatbin_lazy_gpus *gpus,
-                                        struct fatbin_lazy_unpacked *result);
-FATBIN_LAZY_API void fatbin_lazy_release(struct fatbin_lazy_unpacked *unpacked);
+FATBIN_LAZY_API bool fatbin_lazy_unpack(const struct fatbin_lazy_wrapper* wrapper,
+                                        const struct fatbin_lazy_gpus* gpus,
+                                        struct fatbin_lazy_unpacked* result);
+FATBIN_LAZY_API void fatbin_lazy_release(struct fatbin_lazy_unpacked* unpacked);
 FATBIN_LAZY_API void fatbin_lazy_close_packs(void);
 /* The wrapper of a module with no images. */
-FATBIN_LAZY_API void *fatbin_lazy_empty_module(void);
+FATBIN_LAZY_API void* fatbin_lazy_empty_module(void);
 
 #endif

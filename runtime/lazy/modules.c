@@ -10,21 +10,22 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 /* One for each module of the pack. */
-static struct fatbin_lazy_module *modules;
+static struct fatbin_lazy_module* modules;
 static size_t present_count;
 static size_t waiting_count;
-/* It stands for all modules that CUDA got at start-up. Its items are those that have no owner yet. */
+/* It stands for all modules that CUDA got at start-up. Its items are those that have no owner yet.
+ */
 static struct fatbin_lazy_module early;
 /* The modules whose items have no owners yet, in their order. Start-up need not pay for those. */
-static struct fatbin_lazy_module *first_new;
-static struct fatbin_lazy_module **last_new = &first_new;
+static struct fatbin_lazy_module* first_new;
+static struct fatbin_lazy_module** last_new = &first_new;
 /* An empty module, which is registered where the first packed one would have been. The CUDA runtime
  * thus lives as long as it would have, which static destructors rely on. */
-static void **anchor;
+static void** anchor;
 static bool wants_all;
 
-void *fatbin_lazy_grow(void *old, size_t old_count, size_t count, size_t size) {
-  char *grown = (char *)realloc(old, count * size);
+void* fatbin_lazy_grow(void* old, size_t old_count, size_t count, size_t size) {
+  char* grown = (char*)realloc(old, count * size);
   if (!grown) {
     fputs("fatbin: out of memory while registering CUDA modules\n", stderr);
     abort();
@@ -33,12 +34,13 @@ void *fatbin_lazy_grow(void *old, size_t old_count, size_t count, size_t size) {
   return grown;
 }
 
-static bool has_value(const char *variable, const char *wanted) {
-  const char *value = getenv(variable);
+static bool has_value(const char* variable, const char* wanted) {
+  const char* value = getenv(variable);
   return value && strcmp(value, wanted) == 0;
 }
 
-/* Eager loading promises that no launch loads anything, so CUDA must know all modules beforehand. */
+/* Eager loading promises that no launch loads anything, so CUDA must know all modules beforehand.
+ */
 static bool environment_wants_all(void) {
   return has_value("FATBIN_LOAD_ALL", "1") || has_value("CUDA_MODULE_LOADING", "EAGER") ||
          has_value("CUDA_MODULE_DATA_LOADING", "EAGER");
@@ -54,7 +56,7 @@ static void start_up(void) {
     knows_of_forks = pthread_atfork(NULL, NULL, reset_lock) == 0;
   }
   wants_all = environment_wants_all();
-  FATBIN_LAZY_STORE(modules, (struct fatbin_lazy_module *)fatbin_lazy_grow(
+  FATBIN_LAZY_STORE(modules, (struct fatbin_lazy_module*)fatbin_lazy_grow(
                                  NULL, 0, fatbin_lazy_module_count(), sizeof *modules));
   if (!wants_all) {
     anchor = __real___cudaRegisterFatBinary(fatbin_lazy_empty_module());
@@ -62,7 +64,7 @@ static void start_up(void) {
   }
 }
 
-static void drop_items(struct fatbin_lazy_module *module) {
+static void drop_items(struct fatbin_lazy_module* module) {
   free(module->items);
   module->items = NULL;
   module->item_count = module->item_room = 0;
@@ -73,67 +75,67 @@ static void shut_down(void) {
     __real___cudaUnregisterFatBinary(anchor);
     anchor = NULL;
   }
-  FATBIN_LAZY_STORE(first_new, (struct fatbin_lazy_module *)NULL);
+  FATBIN_LAZY_STORE(first_new, (struct fatbin_lazy_module*)NULL);
   last_new = &first_new;
   drop_items(&early);
   fatbin_lazy_forget_owners();
   fatbin_lazy_close_packs();
   free(modules);
-  FATBIN_LAZY_STORE(modules, (struct fatbin_lazy_module *)NULL);
+  FATBIN_LAZY_STORE(modules, (struct fatbin_lazy_module*)NULL);
 }
 
-static void append_item(struct fatbin_lazy_module *module, const struct fatbin_lazy_item *item) {
+static void append_item(struct fatbin_lazy_module* module, const struct fatbin_lazy_item* item) {
   if (module->item_count == module->item_room) {
     module->item_room = module->item_room ? 2 * module->item_room : 4;
-    module->items = (struct fatbin_lazy_item *)fatbin_lazy_grow(module->items, module->item_room,
-                                                                module->item_room, sizeof *item);
+    module->items = (struct fatbin_lazy_item*)fatbin_lazy_grow(module->items, module->item_room,
+                                                               module->item_room, sizeof *item);
   }
   module->items[module->item_count++] = *item;
 }
 
-static bool is_waiting(const struct fatbin_lazy_module *module) {
+static bool is_waiting(const struct fatbin_lazy_module* module) {
   return module && FATBIN_LAZY_LOAD(module->state) == FATBIN_LAZY_WAITING;
 }
 
-static bool serves(const struct fatbin_lazy_module *module, const struct fatbin_lazy_gpus *gpus) {
+static bool serves(const struct fatbin_lazy_module* module, const struct fatbin_lazy_gpus* gpus) {
   return fatbin_lazy_serves((uint32_t)(module - modules), gpus);
 }
 
 /* Several modules may have one instance of a template. CUDA 13 takes the first and CUDA 12 any, so
  * only one is registered with it, whatever the order of use: the first that can run here. */
-static void assign_owners(const struct fatbin_lazy_gpus *gpus) {
+static void assign_owners(const struct fatbin_lazy_gpus* gpus) {
   for (size_t index = 0; index < early.item_count; ++index) {
     fatbin_lazy_set_owner(early.items[index].host, &early);
   }
   drop_items(&early);
-  for (struct fatbin_lazy_module *module = first_new; module; module = module->next) {
+  for (struct fatbin_lazy_module* module = first_new; module; module = module->next) {
     for (size_t index = 0; index < module->item_count; ++index) {
-      const struct fatbin_lazy_module *owner = fatbin_lazy_owner(module->items[index].host);
+      const struct fatbin_lazy_module* owner = fatbin_lazy_owner(module->items[index].host);
       if (!owner || (is_waiting(owner) && !serves(owner, gpus) && serves(module, gpus))) {
         fatbin_lazy_set_owner(module->items[index].host, module);
       }
     }
   }
   last_new = &first_new;
-  FATBIN_LAZY_STORE(first_new, (struct fatbin_lazy_module *)NULL);
+  FATBIN_LAZY_STORE(first_new, (struct fatbin_lazy_module*)NULL);
 }
 
 /* For a module that is still recording. Its further calls go straight to CUDA. */
-static void register_early(struct fatbin_lazy_module *module) {
+static void register_early(struct fatbin_lazy_module* module) {
   static const struct fatbin_lazy_gpus unknown = {{0}, 0};
   module->damaged = !fatbin_lazy_unpack(module->wrapper, &unknown, &module->unpacked);
   module->handle = __real___cudaRegisterFatBinary(&module->unpacked.wrapper);
   FATBIN_LAZY_STORE(module->state, FATBIN_LAZY_REGISTERED);
   for (size_t index = 0; index < module->item_count; ++index) {
-    fatbin_lazy_add((void **)module, &module->items[index]);
+    fatbin_lazy_add((void**)module, &module->items[index]);
   }
   drop_items(module);
 }
 
-static void replay(struct fatbin_lazy_module *module) {
+static void replay(struct fatbin_lazy_module* module) {
   module->handle = __real___cudaRegisterFatBinary(&module->unpacked.wrapper);
   for (size_t index = 0; index < module->item_count; ++index) {
-    const struct fatbin_lazy_item *item = &module->items[index];
+    const struct fatbin_lazy_item* item = &module->items[index];
     if (item->kind == FATBIN_LAZY_MANAGED || fatbin_lazy_owner(item->host) == module) {
       fatbin_lazy_pass_on(module->handle, item);
     }
@@ -144,7 +146,7 @@ static void replay(struct fatbin_lazy_module *module) {
   FATBIN_LAZY_STORE(waiting_count, waiting_count - 1);
 }
 
-static void register_late(struct fatbin_lazy_module *module) {
+static void register_late(struct fatbin_lazy_module* module) {
   const struct fatbin_lazy_gpus gpus = fatbin_lazy_find_gpus();
   pthread_mutex_lock(&module->unpacking);
   if (is_waiting(module)) {
@@ -159,8 +161,8 @@ static void register_late(struct fatbin_lazy_module *module) {
   pthread_mutex_unlock(&module->unpacking);
 }
 
-struct fatbin_lazy_module *fatbin_lazy_begin(const void *wrapper) {
-  const struct fatbin_lazy_wrapper *fields = (const struct fatbin_lazy_wrapper *)wrapper;
+struct fatbin_lazy_module* fatbin_lazy_begin(const void* wrapper) {
+  const struct fatbin_lazy_wrapper* fields = (const struct fatbin_lazy_wrapper*)wrapper;
   uint32_t number = 0;
   if (!fields || !fatbin_lazy_find_module(fields->data, &number)) {
     return NULL;
@@ -169,7 +171,7 @@ struct fatbin_lazy_module *fatbin_lazy_begin(const void *wrapper) {
   if (present_count++ == 0) {
     start_up();
   }
-  struct fatbin_lazy_module *module = &modules[number];
+  struct fatbin_lazy_module* module = &modules[number];
   module->wrapper = fields;
   module->state = FATBIN_LAZY_RECORDING;
   pthread_mutex_init(&module->unpacking, NULL);
@@ -180,15 +182,15 @@ struct fatbin_lazy_module *fatbin_lazy_begin(const void *wrapper) {
   return module;
 }
 
-struct fatbin_lazy_module *fatbin_lazy_module_of(void **handle) {
+struct fatbin_lazy_module* fatbin_lazy_module_of(void** handle) {
   const uintptr_t first = (uintptr_t)FATBIN_LAZY_LOAD(modules);
   return first && (uintptr_t)handle - first < fatbin_lazy_module_count() * sizeof *modules
-             ? (struct fatbin_lazy_module *)handle
+             ? (struct fatbin_lazy_module*)handle
              : NULL;
 }
 
-void fatbin_lazy_add(void **handle, const struct fatbin_lazy_item *item) {
-  struct fatbin_lazy_module *module = fatbin_lazy_module_of(handle);
+void fatbin_lazy_add(void** handle, const struct fatbin_lazy_item* item) {
+  struct fatbin_lazy_module* module = fatbin_lazy_module_of(handle);
   if (module && module->state == FATBIN_LAZY_RECORDING) {
     append_item(module, item);
     return;
@@ -201,7 +203,7 @@ void fatbin_lazy_add(void **handle, const struct fatbin_lazy_item *item) {
   }
 }
 
-void fatbin_lazy_end(struct fatbin_lazy_module *module) {
+void fatbin_lazy_end(struct fatbin_lazy_module* module) {
   if (module->state != FATBIN_LAZY_RECORDING) {
     __real___cudaRegisterFatBinaryEnd(module->handle);
     return;
@@ -214,7 +216,7 @@ void fatbin_lazy_end(struct fatbin_lazy_module *module) {
   pthread_mutex_unlock(&lock);
 }
 
-void fatbin_lazy_remove(struct fatbin_lazy_module *module) {
+void fatbin_lazy_remove(struct fatbin_lazy_module* module) {
   pthread_mutex_lock(&lock);
   if (module->state == FATBIN_LAZY_REGISTERED) {
     __real___cudaUnregisterFatBinary(module->handle);
@@ -230,8 +232,8 @@ void fatbin_lazy_remove(struct fatbin_lazy_module *module) {
   pthread_mutex_unlock(&lock);
 }
 
-void **fatbin_lazy_real_handle(void **handle) {
-  struct fatbin_lazy_module *module = fatbin_lazy_module_of(handle);
+void** fatbin_lazy_real_handle(void** handle) {
+  struct fatbin_lazy_module* module = fatbin_lazy_module_of(handle);
   if (is_waiting(module)) {
     register_late(module);
   } else if (module && FATBIN_LAZY_LOAD(module->state) == FATBIN_LAZY_RECORDING) {
@@ -240,7 +242,7 @@ void **fatbin_lazy_real_handle(void **handle) {
   return module ? module->handle : handle;
 }
 
-void fatbin_lazy_need(const void *host) {
+void fatbin_lazy_need(const void* host) {
   if (FATBIN_LAZY_LOAD(waiting_count) == 0) {
     return;
   }
@@ -250,7 +252,7 @@ void fatbin_lazy_need(const void *host) {
     assign_owners(&gpus);
     pthread_mutex_unlock(&lock);
   }
-  struct fatbin_lazy_module *module = fatbin_lazy_owner(host);
+  struct fatbin_lazy_module* module = fatbin_lazy_owner(host);
   if (is_waiting(module)) {
     register_late(module);
   }

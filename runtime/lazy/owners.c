@@ -5,25 +5,25 @@
 #include "lazy.h"
 
 struct owner {
-  const void *host;
-  struct fatbin_lazy_module *module;
+  const void* host;
+  struct fatbin_lazy_module* module;
 };
 
 struct table {
-  struct owner *places;
+  struct owner* places;
   size_t size; /* a power of two */
   size_t used;
-  struct table *outgrown;
+  struct table* outgrown;
 };
 
-static struct table *current;
+static struct table* current;
 
 /* The place that has the address, or else the free one where it belongs. */
-static struct owner *place_of(const struct table *table, const void *host) {
+static struct owner* place_of(const struct table* table, const void* host) {
   size_t at = (size_t)(((uint64_t)(uintptr_t)host * UINT64_C(0x9e3779b97f4a7c15)) >> 32);
   for (;; ++at) {
-    struct owner *place = &table->places[at & (table->size - 1)];
-    const void *found = FATBIN_LAZY_LOAD(place->host);
+    struct owner* place = &table->places[at & (table->size - 1)];
+    const void* found = FATBIN_LAZY_LOAD(place->host);
     if (found == host || !found) {
       return place;
     }
@@ -31,9 +31,9 @@ static struct owner *place_of(const struct table *table, const void *host) {
 }
 
 static void grow_table(void) {
-  struct table *table = (struct table *)fatbin_lazy_grow(NULL, 0, 1, sizeof *table);
+  struct table* table = (struct table*)fatbin_lazy_grow(NULL, 0, 1, sizeof *table);
   table->size = current ? 4 * current->size : 256;
-  table->places = (struct owner *)fatbin_lazy_grow(NULL, 0, table->size, sizeof *table->places);
+  table->places = (struct owner*)fatbin_lazy_grow(NULL, 0, table->size, sizeof *table->places);
   table->outgrown = current;
   for (size_t at = 0; current && at < current->size; ++at) {
     if (current->places[at].host) {
@@ -44,23 +44,23 @@ static void grow_table(void) {
   FATBIN_LAZY_STORE(current, table);
 }
 
-struct fatbin_lazy_module *fatbin_lazy_owner(const void *host) {
-  const struct table *table = FATBIN_LAZY_LOAD(current);
+struct fatbin_lazy_module* fatbin_lazy_owner(const void* host) {
+  const struct table* table = FATBIN_LAZY_LOAD(current);
   if (!table) {
     return NULL;
   }
-  struct owner *place = place_of(table, host);
+  struct owner* place = place_of(table, host);
   return FATBIN_LAZY_LOAD(place->host) == host ? FATBIN_LAZY_LOAD(place->module) : NULL;
 }
 
-void fatbin_lazy_set_owner(const void *host, struct fatbin_lazy_module *module) {
+void fatbin_lazy_set_owner(const void* host, struct fatbin_lazy_module* module) {
   if (!host) {
     return;
   }
   if (!current || 2 * current->used >= current->size) {
     grow_table();
   }
-  struct owner *place = place_of(current, host);
+  struct owner* place = place_of(current, host);
   current->used += place->host ? 0 : 1;
   FATBIN_LAZY_STORE(place->module, module);
   FATBIN_LAZY_STORE(place->host, host);
@@ -68,7 +68,7 @@ void fatbin_lazy_set_owner(const void *host, struct fatbin_lazy_module *module) 
 
 void fatbin_lazy_forget_owners(void) {
   while (current) {
-    struct table *table = current;
+    struct table* table = current;
     current = table->outgrown;
     free(table->places);
     free(table);

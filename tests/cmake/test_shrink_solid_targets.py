@@ -1,6 +1,5 @@
 """shrink_fatbins(SOLID) on targets that nvcc compiles."""
 
-
 import pytest
 
 from support.lazy import events, mock, named, seen

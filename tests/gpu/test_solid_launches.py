@@ -29,7 +29,9 @@ def test_launches(flavour, cuda):
     expect("", "host", "fork", "launch")
     expect("", "host", "fork", "launch", FATBIN_LOAD_ALL=1)
     if flavour == "shared":
-        expect("handed over: error\nhanded over: ran\n", "host", "hand over", "load_all", "hand over")
+        expect(
+            "handed over: error\nhanded over: ran\n", "host", "hand over", "load_all", "hand over"
+        )
         expect("handed over: ran\n", "host", "hand over", FATBIN_LOAD_ALL=1)
     for name in ("separate", "nested", "lto"):
         expect("42\n", name)

@@ -157,7 +157,11 @@ def test_exported_kernels_stay_ordinary_only_with_the_shared_runtime():
 @pytest.mark.parametrize(
     ("old", "new", "reason"),
     [
-        ("__cudaRegisterFatBinary(", "__real___cudaRegisterFatBinary(", "not seen to be registered"),
+        (
+            "__cudaRegisterFatBinary(",
+            "__real___cudaRegisterFatBinary(",
+            "not seen to be registered",
+        ),
         ("static void** handle;", "static void** handle; const void* own = data1;", "by itself"),
     ],
 )

@@ -21,7 +21,9 @@ void verify_payload(const Entry& entry, const Container& container) {
   const Kind kind = is_ptx(entry.kind()) ? Kind::ptx : entry.kind();
   if (kind == Kind::ptx) {
     // The entry of a bare file has lost its comments, and so any sign of a cut within one.
-    verify_ptx((container.solid || is_container(container.stored.bytes()) ? payload : container.stored).bytes());
+    verify_ptx(
+        (container.solid || is_container(container.stored.bytes()) ? payload : container.stored)
+            .bytes());
   }
   // What the packer would refuse today is not sound. 32-bit code differs only in that flag.
   PackOptions options;

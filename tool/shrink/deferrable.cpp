@@ -166,8 +166,8 @@ std::set<std::uint64_t> registered_wrappers(const ElfFile& elf_file, const Direc
       }
     }
     // The address of the first also ends the data before it, which the C library's code mentions.
-    const bool starts_section =
-        std::ranges::count(elf_file.section_headers(), mention.target, &elf::SectionHeader::address) != 0;
+    const bool starts_section = std::ranges::count(elf_file.section_headers(), mention.target,
+                                                   &elf::SectionHeader::address) != 0;
     if (call_follows(elf_file, mention.place, reach, directory.register_function())) {
       registered.insert(mention.target);
     } else if (mention.form == Mention::Form::relative && !starts_section) {

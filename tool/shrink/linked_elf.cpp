@@ -149,7 +149,8 @@ class LinkedElf {
     }
     Strings notes = choose_deferrable(elf_, *directory_, pointers_, containers_, slots_);
     if (!pack_slots(slots_, options)) {
-      notes.emplace_back("fatbins stay out of a pack that would be larger than the room they leave");
+      notes.emplace_back(
+          "fatbins stay out of a pack that would be larger than the room they leave");
     }
     return notes;
   }

@@ -50,8 +50,8 @@ struct MentionFinder {
       for (std::size_t i = marked.find(1); i != Bytes::npos; i = marked.find(1, i + 1)) {
         const std::uint64_t here = code.address + start + i;
         if (b[i + 1] == 0x8d) {
-          add(here, here + 7 +
-                  static_cast<std::uint64_t>(std::int64_t{load<std::int32_t>(copy, i + 3)}),
+          add(here,
+              here + 7 + static_cast<std::uint64_t>(std::int64_t{load<std::int32_t>(copy, i + 3)}),
               Mention::Form::relative);
         } else {
           add(here, load<std::uint64_t>(copy, i + 2));

@@ -34,7 +34,8 @@ bool is_same_image(const Entry* before, const Entry* after) {
       before->options() != after->options()) {
     return false;
   }
-  if ((before->is_opaque() || (!before->shared() && !after->shared())) && before->head() == after->head()) {
+  if ((before->is_opaque() || (!before->shared() && !after->shared())) &&
+      before->head() == after->head()) {
     const Blob old_payload = before->stored_payload();
     const Blob new_payload = after->stored_payload();
     map_pages(new_payload.bytes());
@@ -136,8 +137,9 @@ std::vector<WrapperTarget> follow_pointers(const Blob& file,
     const Bytes stored = containers[index].stored.bytes();
     for (const elf::Segment& segment : segments) {
       const std::uint64_t within = offset_in(file.bytes(), stored) - segment.offset;
-      if (!stored.empty() && within < segment.file_size && loaded_from(segments, segment.address + within,
-                                                    stored.size()) == segment.offset + within) {
+      if (!stored.empty() && within < segment.file_size &&
+          loaded_from(segments, segment.address + within, stored.size()) ==
+              segment.offset + within) {
         by_address[segment.address + within] = index;
       }
     }
