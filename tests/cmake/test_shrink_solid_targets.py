@@ -4,8 +4,8 @@ import pytest
 
 from support.lazy import events, mock, named, seen
 from support.project import GENERATORS, Project
-from support.shrinking import section
-from support.tools import fatbin, program, run
+from support.shrinking import assert_only_for_90, module, section
+from support.tools import fatbin, program, read, run
 
 PART = """__device__ int table[9000] = {1};
 __managed__ int counter;
@@ -91,6 +91,56 @@ def test_inputs_of_a_device_link_are_unpacked_only_if_it_may_be_repeated(project
     fatbin("shrink", app, "--gpu=90", "-o", "pruned")
     events("./pruned", "p", env={"MOCK_GPUS": ""})
     assert seen() == [["cubin 90"], [], []]
+
+
+@pytest.mark.parametrize("separable", ["OFF", "ON"])
+def test_shared_runtime_keeps_exported_modules_ordinary(project, separable):
+    kernel = "__global__ void shown(int* x) { *x = 1; }"
+    project.write("shown.cu", "__device__ int shown;" if separable == "ON" else kernel)
+    project.write("own.cu", "static __global__ void k() {}\nvoid run() { k<<<1, 1>>>(); }")
+    project.write(
+        "main.cu", "__global__ void k() {}\nvoid run();\nint main() { k<<<1, 1>>>(); run(); }"
+    )
+    output = project.define(
+        f"""set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
+        add_library(ops SHARED shown.cu own.cu)
+        set_property(TARGET ops PROPERTY CUDA_SEPARABLE_COMPILATION {separable})
+        if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+          target_compile_options(ops PRIVATE -device-entity-has-hidden-visibility=false)
+        endif()
+        shrink_fatbins(ops SOLID)
+        add_executable(app main.cu)
+        target_link_libraries(app ops)
+        shrink_fatbins(app SOLID)""",
+        "CXX CUDA",
+    ).build()
+    assert "stay out of the pack, since they export" in output
+    assert is_solid(project.file("libops.so")) == (separable == "OFF")
+    assert is_solid(project.file("app"))
+    assert run(project.file("app"), env={"CUDA_VISIBLE_DEVICES": ""}).output == ""
+
+
+def test_embedded_pack_is_pruned_and_still_opens(project):
+    for name, number in (("a", 0), ("b", 1)):
+        project.write(f"{name}.fatbin", read(module(number)))
+    project.write(
+        "main.c",
+        """#include <stdio.h>
+        #include "b.fatbin.h"
+        int main(void) {
+          size_t size = 0;
+          void* all = b_fatbin_unpack(0, &size);
+          return !all || fwrite(all, 1, size, fopen("all", "wb")) != size;
+        }""",
+    )
+    project.define(
+        """add_executable(app main.c)
+        embed_fatbin(app a.fatbin b.fatbin SOLID)
+        shrink_fatbins(app GPUS 90)""",
+        "C",
+    ).build()
+    run(project.file("app"))
+    assert_only_for_90(read("all"), [1])
 
 
 def test_other_platform_gets_ordinary_compression(project):

@@ -5,7 +5,17 @@ import shutil
 import pytest
 
 from support.container import entries, slots
-from support.lazy import MAIN, events, link, module_source, named, seen
+from support.lazy import (
+    MAIN,
+    RUNTIME,
+    USER,
+    events,
+    link,
+    module_source,
+    named,
+    seen,
+    wrapped_functions,
+)
 from support.samples import packed
 from support.shrinking import module, section, shrink
 from support.tools import DATA, cuobjdump, fatbin, program, read, refusal, run, write
@@ -23,6 +33,14 @@ int main(int count, char** words) {
     fflush(stdout);
   }
 }
+"""
+# Its excuse is the start of what it was given.
+NO_DECODER = """void* fatbin2_open(const char* data, long size, const char** why) {
+  if (why) *why = data;
+  return 0;
+}
+void fatbin2_close() {} void fatbin2_unpack() {}
+void fatbin2_describe() {} void fatbin2_image_count() {}
 """
 
 
@@ -244,3 +262,21 @@ def test_pack_by_itself_is_pruned():
     shutil.copy(DATA / "version1.fatpack", "old.fatpack")
     assert "untouched" in shrink("old.fatpack", "--gpu=90", "--in-place").stdout
     assert read("old.fatpack") == read(DATA / "version1.fatpack")
+
+
+@pytest.mark.parametrize(
+    "options", [["-O0"], ["-O2"], ["-O2", "-no-pie", "-fno-pie"]], ids=" ".join
+)
+def test_aarch64_program_puts_off_its_modules(options):
+    """It stops short of unpacking, for which it would need a zstd of its own."""
+    sources = [*map(module_source, range(3)), write("user.c", USER), write("main.c", MAIN)]
+    run(
+        *(program("aarch64-linux-gnu-gcc"), *options, f"-I{RUNTIME}/lazy/include", *sources),
+        *(RUNTIME / "lazy/all.c", write("no_decoder.c", NO_DECODER), DATA / "mock_cudart.cpp"),
+        *(f"-Wl,--wrap={name}" for name in wrapped_functions()),
+        *("-lstdc++", "-o", "plain"),
+    )
+    assert "stay out" not in shrink("plain", "--solid", "-o", "app").stdout
+    result = run(program("qemu-aarch64"), "-L", "/usr/aarch64-linux-gnu", "./app", "2")
+    assert named(result.stdout.splitlines(), "register") == ["k2", "variable2"]
+    assert "module 2, so its kernels will fail: FATSOLID" in result.stderr
