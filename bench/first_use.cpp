@@ -24,6 +24,7 @@ void require(bool worked) {
 
 class Library {
  public:
+  // NOLINTNEXTLINE(clang-analyzer-optin.taint.GenericTaint): whoever runs it names the library.
   explicit Library(const char* path) : handle_(dlopen(path, RTLD_NOW)) {
     require(handle_ != nullptr);
   }
