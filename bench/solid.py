@@ -55,7 +55,14 @@ def small_modules() -> Iterator[Row]:
         concat, _ = peer(words, folder / "concat", "--concat")
         run([FATBIN, "embed", module, "--solid", f"--pack={folder}/pack"])
         size = (folder / "pack").stat().st_size
-        yield Row(f"SOLID, {source.name} of {module.stat().st_size // 1000} kB: size", "--concat", "B", concat, size, 1)
+        yield Row(
+            f"SOLID, {source.name} of {module.stat().st_size // 1000} kB: size",
+            "--concat",
+            "B",
+            concat,
+            size,
+            1,
+        )
 
 
 def loading() -> Iterator[Row]:

@@ -7,7 +7,17 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from measure import DEPS, FATBIN, Row, output_of, peak_megabytes, run, scratch, toolkit_library
+from measure import (
+    DEPS,
+    FATBIN,
+    Command,
+    Row,
+    output_of,
+    peak_megabytes,
+    run,
+    scratch,
+    toolkit_library,
+)
 from shrinking import from_conda_forge
 
 KINDS = {".cubin": "elf", ".ptx": "ptx"}
@@ -35,7 +45,9 @@ def peer_totals(library: Path, folder: Path, *options: str) -> tuple[float, floa
         number, arch = file.name.split(".")[-3:-1]
         modules[number].append(f"--image3=kind={KINDS[file.suffix]},sm={arch[3:]},file={file}")
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        costs = list(pool.map(lambda n: peer(modules[n], folder / f"{n}.fatbin", *options), modules))
+        costs = list(
+            pool.map(lambda n: peer(modules[n], folder / f"{n}.fatbin", *options), modules)
+        )
     listing = json.loads(output_of([FATBIN, "list", "--json", library]))
     others = sum(image["stored_size"] for image in listing if image["kind"] not in ("cubin", "ptx"))
     return (sum(size for size, _ in costs) + others) / 1e6, sum(cpu for _, cpu in costs)
@@ -47,7 +59,7 @@ def rows_for(name: str, library: Path, over_concat: float) -> Iterator[Row]:
     size_mode, peer_time = peer_totals(library, folder)
     concat, _ = peer_totals(library, folder, "--concat")
     pack = folder / "pack"
-    command = [FATBIN, "embed", library, "--solid", f"--pack={pack}"]
+    command: Command = [FATBIN, "embed", library, "--solid", f"--pack={pack}"]
     time = run(command).cpu
     yield Row(f"{name}, SOLID: size", "--concat", "MB", concat, pack.stat().st_size / 1e6, 1.25)
     yield Row(f"{name}, SOLID: CPU time", "size mode", "s", peer_time, time, 10)

@@ -34,10 +34,10 @@ struct fatbin_section {
 };
 
 struct fatbin_cubin {
-  struct fatbin_reader *parts;
-  struct fatbin_section *sections;
+  struct fatbin_reader* parts;
+  struct fatbin_section* sections;
   size_t section_count;
-  uint32_t *string_starts;
+  uint32_t* string_starts;
   size_t string_count;
   struct fatbin_pool affixes;
   struct fatbin_pool cores;
@@ -46,27 +46,29 @@ struct fatbin_cubin {
   struct fatbin_code code;
 };
 
-static inline void fatbin_next_name(struct fatbin_reader *reader, struct fatbin_name *name) {
+static inline void fatbin_next_name(struct fatbin_reader* reader, struct fatbin_name* name) {
   const uint64_t code = fatbin_number(reader);
   name->string += fatbin_difference(code / 2);
   name->skip = code % 2 != 0 ? fatbin_number(reader) : 0;
 }
 
-static inline int fatbin_put_name(const struct fatbin_cubin *cubin, uint64_t table,
-                                  struct fatbin_name name, unsigned char *out) {
+static inline int fatbin_put_name(const struct fatbin_cubin* cubin, uint64_t table,
+                                  struct fatbin_name name, unsigned char* out) {
   if (table >= cubin->section_count || name.string >= cubin->sections[table].string_count) {
     return 0;
   }
-  fatbin_put_u32(out, (uint32_t)(cubin->string_starts[cubin->sections[table].first_string + name.string] + name.skip));
+  fatbin_put_u32(
+      out, (uint32_t)(cubin->string_starts[cubin->sections[table].first_string + name.string] +
+                      name.skip));
   return 1;
 }
 
 /* Each section is described by how it differs from the one before. */
-static void fatbin_read_sections(struct fatbin_cubin *cubin) {
-  struct fatbin_reader *reader = cubin->parts + FATBIN_SECTIONS;
-  struct fatbin_reader *numbers = cubin->parts + FATBIN_NUMBERS;
+static void fatbin_read_sections(struct fatbin_cubin* cubin) {
+  struct fatbin_reader* reader = cubin->parts + FATBIN_SECTIONS;
+  struct fatbin_reader* numbers = cubin->parts + FATBIN_NUMBERS;
   struct fatbin_section section;
-  struct fatbin_section_header *header = &section.header;
+  struct fatbin_section_header* header = &section.header;
   uint64_t end = 64;
   size_t index;
   memset(&section, 0, sizeof section);
@@ -84,7 +86,8 @@ static void fatbin_read_sections(struct fatbin_cubin *cubin) {
     }
     header->info = (uint32_t)(header->info + fatbin_change(reader)) & 0xffffffu;
     header->info |= (marks & FATBIN_HIGH_INFO) != 0 ? (uint32_t)fatbin_byte(numbers) << 24 : 0;
-    header->offset = header->alignment > 1 ? (end + header->alignment - 1) & (0 - header->alignment) : end;
+    header->offset =
+        header->alignment > 1 ? (end + header->alignment - 1) & (0 - header->alignment) : end;
     header->offset += (marks & FATBIN_ODD_PLACE) != 0 ? fatbin_change(numbers) : 0;
     if ((marks & FATBIN_NEW_SIZE) != 0) {
       const uint64_t size = fatbin_number(numbers);
@@ -97,9 +100,9 @@ static void fatbin_read_sections(struct fatbin_cubin *cubin) {
 }
 
 /* A string is a prefix, a core and a suffix. The core is the kernel's name, which many share. */
-static int fatbin_join_strings(struct fatbin_cubin *cubin, struct fatbin_section *section,
-                               unsigned char *out) {
-  struct fatbin_reader *codes = cubin->parts + FATBIN_STRINGS;
+static int fatbin_join_strings(struct fatbin_cubin* cubin, struct fatbin_section* section,
+                               unsigned char* out) {
+  struct fatbin_reader* codes = cubin->parts + FATBIN_STRINGS;
   uint64_t at = 0;
   section->first_string = cubin->string_count;
   while (at < section->header.size) {
@@ -109,8 +112,9 @@ static int fatbin_join_strings(struct fatbin_cubin *cubin, struct fatbin_section
     }
     cubin->string_starts[cubin->string_count++] = (uint32_t)at;
     for (piece = 0; piece < 3; ++piece) {
-      const struct fatbin_text *text = fatbin_pooled(piece == 1 ? &cubin->cores : &cubin->affixes, fatbin_number(codes),
-                                                     piece == 1, cubin->parts + FATBIN_NAMES);
+      const struct fatbin_text* text =
+          fatbin_pooled(piece == 1 ? &cubin->cores : &cubin->affixes, fatbin_number(codes),
+                        piece == 1, cubin->parts + FATBIN_NAMES);
       if (text == NULL || text->size >= section->header.size - at) {
         return 0;
       }
@@ -123,10 +127,10 @@ static int fatbin_join_strings(struct fatbin_cubin *cubin, struct fatbin_section
   return 1;
 }
 
-static int fatbin_join_symbols(struct fatbin_cubin *cubin, const struct fatbin_section_header *table,
-                               unsigned char *out) {
-  struct fatbin_reader *reader = cubin->parts + FATBIN_SYMBOLS;
-  struct fatbin_reader *numbers = cubin->parts + FATBIN_NUMBERS;
+static int fatbin_join_symbols(struct fatbin_cubin* cubin,
+                               const struct fatbin_section_header* table, unsigned char* out) {
+  struct fatbin_reader* reader = cubin->parts + FATBIN_SYMBOLS;
+  struct fatbin_reader* numbers = cubin->parts + FATBIN_NUMBERS;
   struct fatbin_name name = {0, 0};
   uint64_t section = 0;
   uint64_t at;
@@ -159,8 +163,8 @@ static int fatbin_join_symbols(struct fatbin_cubin *cubin, const struct fatbin_s
   return at == table->size;
 }
 
-static int fatbin_join_relocations(struct fatbin_reader *reader, const struct fatbin_section_header *table,
-                                   unsigned char *out) {
+static int fatbin_join_relocations(struct fatbin_reader* reader,
+                                   const struct fatbin_section_header* table, unsigned char* out) {
   const uint64_t width = table->entry_size == 16 ? 16 : 24;
   uint64_t place = 0;
   uint64_t symbol = 0;
@@ -179,13 +183,13 @@ static int fatbin_join_relocations(struct fatbin_reader *reader, const struct fa
 }
 
 /* An attribute is its format, its number and a u16, which in format 4 counts the bytes after it. */
-static void fatbin_undo_differences(struct fatbin_cubin *cubin, unsigned char *out, uint64_t size) {
+static void fatbin_undo_differences(struct fatbin_cubin* cubin, unsigned char* out, uint64_t size) {
   uint64_t at = 0;
   while (at + 4 <= size) {
     const unsigned how = out[at] >> 6;
     const uint64_t length = (out[at] &= 63) == 4 ? fatbin_u16(out + at + 2) : 0;
-    unsigned char *words = out + at + 4;
-    uint32_t *last = cubin->last_of_attribute + out[at + 1];
+    unsigned char* words = out + at + 4;
+    uint32_t* last = cubin->last_of_attribute + out[at + 1];
     uint64_t word;
     at += 4 + length;
     if (how == 0 || at > size || length < 4) {
@@ -196,12 +200,14 @@ static void fatbin_undo_differences(struct fatbin_cubin *cubin, unsigned char *o
       continue;
     }
     for (word = how; word < length / 4; ++word) {
-      fatbin_put_u32(words + 4 * word, fatbin_u32(words + 4 * word) + fatbin_u32(words + 4 * (word - how)));
+      fatbin_put_u32(words + 4 * word,
+                     fatbin_u32(words + 4 * word) + fatbin_u32(words + 4 * (word - how)));
     }
   }
 }
 
-static int fatbin_join_section(struct fatbin_cubin *cubin, struct fatbin_section *section, unsigned char *out) {
+static int fatbin_join_section(struct fatbin_cubin* cubin, struct fatbin_section* section,
+                               unsigned char* out) {
   const uint64_t size = section->header.size;
   switch (section->form) {
     case FATBIN_ZEROS:
@@ -231,7 +237,7 @@ static int fatbin_join_section(struct fatbin_cubin *cubin, struct fatbin_section
 }
 
 /* The bytes between sections are zeros, unless a byte of 1 announces them. */
-static int fatbin_join_gap(struct fatbin_reader *other, unsigned char *out, uint64_t size) {
+static int fatbin_join_gap(struct fatbin_reader* other, unsigned char* out, uint64_t size) {
   if (size != 0 && fatbin_byte(other) != 0) {
     return fatbin_copy(other, out, size);
   }
@@ -239,8 +245,8 @@ static int fatbin_join_gap(struct fatbin_reader *other, unsigned char *out, uint
   return 1;
 }
 
-static int fatbin_join_sections(struct fatbin_cubin *cubin, unsigned char *out, size_t size) {
-  struct fatbin_reader *other = cubin->parts + FATBIN_OTHER;
+static int fatbin_join_sections(struct fatbin_cubin* cubin, unsigned char* out, size_t size) {
+  struct fatbin_reader* other = cubin->parts + FATBIN_OTHER;
   const uint64_t table = fatbin_u64(out + 40);
   const uint64_t names = fatbin_u16(out + 62);
   const uint64_t table_end = table + 64 * cubin->section_count;
@@ -251,13 +257,14 @@ static int fatbin_join_sections(struct fatbin_cubin *cubin, unsigned char *out, 
   }
   fatbin_read_sections(cubin);
   for (index = 0; index < cubin->section_count; ++index) {
-    struct fatbin_section *section = cubin->sections + index;
+    struct fatbin_section* section = cubin->sections + index;
     const uint64_t start = section->header.offset;
     if (section->form == FATBIN_NO_CONTENT) {
       continue;
     }
     if (start < end || start > table || section->header.size > table - start ||
-        !fatbin_join_gap(other, out + end, start - end) || !fatbin_join_section(cubin, section, out + start)) {
+        !fatbin_join_gap(other, out + end, start - end) ||
+        !fatbin_join_section(cubin, section, out + start)) {
       return 0;
     }
     end = start + section->header.size;
@@ -268,24 +275,26 @@ static int fatbin_join_sections(struct fatbin_cubin *cubin, unsigned char *out, 
       return 0;
     }
   }
-  return fatbin_join_gap(other, out + end, table - end) && fatbin_join_gap(other, out + table_end, size - table_end);
+  return fatbin_join_gap(other, out + end, table - end) &&
+         fatbin_join_gap(other, out + table_end, size - table_end);
 }
 
-static int fatbin_join_cubin(struct fatbin_reader *parts, struct fatbin_shapes shapes, unsigned char *out,
-                             size_t size) {
-  struct fatbin_cubin *cubin;
+static int fatbin_join_cubin(struct fatbin_reader* parts, struct fatbin_shapes shapes,
+                             unsigned char* out, size_t size) {
+  struct fatbin_cubin* cubin;
   int sound;
   if (size < 64 || !fatbin_copy(parts + FATBIN_OTHER, out, 64)) {
     return 0;
   }
-  cubin = (struct fatbin_cubin *)calloc(1, sizeof *cubin);
+  cubin = (struct fatbin_cubin*)calloc(1, sizeof *cubin);
   if (cubin == NULL) {
     return 0;
   }
   cubin->parts = parts;
   cubin->section_count = fatbin_u16(out + 60);
-  cubin->sections = (struct fatbin_section *)malloc((cubin->section_count + 1) * sizeof *cubin->sections);
-  cubin->string_starts = (uint32_t *)malloc((parts[FATBIN_STRINGS].left / 3 + 1) * sizeof(uint32_t));
+  cubin->sections =
+      (struct fatbin_section*)malloc((cubin->section_count + 1) * sizeof *cubin->sections);
+  cubin->string_starts = (uint32_t*)malloc((parts[FATBIN_STRINGS].left / 3 + 1) * sizeof(uint32_t));
   sound = cubin->sections != NULL && cubin->string_starts != NULL &&
           fatbin_start_code(&cubin->code, shapes, parts + FATBIN_ROWS, parts + FATBIN_COLUMNS) &&
           fatbin_join_sections(cubin, out, size);

@@ -9,16 +9,17 @@
 
 #define FATBIN_NO_MEMORY "there is not enough memory for the solid pack"
 #define FATBIN_BAD_DIRECTORY "damaged: the solid pack's list of images does not fit it"
-#define FATBIN_OVER_LIMIT "damaged, or over the limits on the number and size of a solid pack's images"
+#define FATBIN_OVER_LIMIT \
+  "damaged, or over the limits on the number and size of a solid pack's images"
 
 struct fatbin_frame {
-  const unsigned char *bytes;
+  const unsigned char* bytes;
   uint64_t size;
   uint64_t decoded_size;
 };
 
 struct fatbin_record {
-  const unsigned char *head;
+  const unsigned char* head;
   uint64_t head_size;
   uint64_t size;
   struct fatbin_frame frame;
@@ -37,34 +38,38 @@ struct fatbin2_pack {
   uint32_t module_count;
   uint32_t image_count;
   /* The first image of each module, and then `image_count`. */
-  uint32_t *module_starts;
-  struct fatbin_record *records;
-  unsigned char *directory;
+  uint32_t* module_starts;
+  struct fatbin_record* records;
+  unsigned char* directory;
   struct fatbin_shapes shapes;
   struct fatbin_frame templates;
 };
 
 static inline int fatbin_could_expand(struct fatbin_frame frame, uint64_t limit) {
-  return frame.bytes != NULL && frame.decoded_size <= limit && frame.decoded_size / FATBIN_BEST_RATIO <= frame.size;
+  return frame.bytes != NULL && frame.decoded_size <= limit &&
+         frame.decoded_size / FATBIN_BEST_RATIO <= frame.size;
 }
 
 /* Gives null if the frame is damaged or memory runs out. */
-static unsigned char *fatbin_inflate_table(struct fatbin_frame frame) {
-  unsigned char *table = (unsigned char *)malloc((size_t)frame.decoded_size + 1);
-  if (table != NULL && ZSTD_decompress(table, (size_t)frame.decoded_size, frame.bytes, (size_t)frame.size) != frame.decoded_size) {
+static unsigned char* fatbin_inflate_table(struct fatbin_frame frame) {
+  unsigned char* table = (unsigned char*)malloc((size_t)frame.decoded_size + 1);
+  if (table != NULL && ZSTD_decompress(table, (size_t)frame.decoded_size, frame.bytes,
+                                       (size_t)frame.size) != frame.decoded_size) {
     free(table);
     return NULL;
   }
   return table;
 }
 
-static int fatbin_allocate_records(struct fatbin2_pack *pack) {
-  pack->module_starts = (uint32_t *)calloc((size_t)pack->module_count + 1, sizeof(uint32_t));
-  pack->records = (struct fatbin_record *)calloc((size_t)pack->image_count + 1, sizeof *pack->records);
+static int fatbin_allocate_records(struct fatbin2_pack* pack) {
+  pack->module_starts = (uint32_t*)calloc((size_t)pack->module_count + 1, sizeof(uint32_t));
+  pack->records =
+      (struct fatbin_record*)calloc((size_t)pack->image_count + 1, sizeof *pack->records);
   return pack->module_starts != NULL && pack->records != NULL;
 }
 
-static struct fatbin_frame fatbin_next_frame(struct fatbin_reader *directory, struct fatbin_reader *frames) {
+static struct fatbin_frame fatbin_next_frame(struct fatbin_reader* directory,
+                                             struct fatbin_reader* frames) {
   struct fatbin_frame frame;
   frame.size = fatbin_number(directory);
   frame.decoded_size = fatbin_number(directory);
@@ -72,8 +77,9 @@ static struct fatbin_frame fatbin_next_frame(struct fatbin_reader *directory, st
   return frame;
 }
 
-static int fatbin_read_record(struct fatbin_reader *directory, struct fatbin_reader *heads, struct fatbin_reader *frames,
-                              uint32_t first_of_module, struct fatbin_record *record) {
+static int fatbin_read_record(struct fatbin_reader* directory, struct fatbin_reader* heads,
+                              struct fatbin_reader* frames, uint32_t first_of_module,
+                              struct fatbin_record* record) {
   const uint64_t base = fatbin_number(directory);
   record->base = base != 0 ? first_of_module + (uint32_t)base - 1 : FATBIN_NONE;
   record->leader = (uint32_t)fatbin_number(directory) - 1;
@@ -87,11 +93,13 @@ static int fatbin_read_record(struct fatbin_reader *directory, struct fatbin_rea
   record->head_size = fatbin_u32(heads->at + 4);
   record->size = fatbin_u64(heads->at + 8);
   record->head = fatbin_take(heads, record->head_size);
-  return record->head != NULL && record->size / FATBIN_BEST_STREAM_RATIO <= record->frame.decoded_size;
+  return record->head != NULL &&
+         record->size / FATBIN_BEST_STREAM_RATIO <= record->frame.decoded_size;
 }
 
-static const char *fatbin_read_version2(struct fatbin2_pack *pack, const unsigned char *data) {
-  struct fatbin_reader frames = fatbin_reader_of(data + FATBIN_HEADER_SIZE, pack->size - FATBIN_HEADER_SIZE);
+static const char* fatbin_read_version2(struct fatbin2_pack* pack, const unsigned char* data) {
+  struct fatbin_reader frames =
+      fatbin_reader_of(data + FATBIN_HEADER_SIZE, pack->size - FATBIN_HEADER_SIZE);
   struct fatbin_reader directory;
   struct fatbin_reader heads;
   struct fatbin_frame frame;
@@ -101,12 +109,14 @@ static const char *fatbin_read_version2(struct fatbin2_pack *pack, const unsigne
   frame.size = fatbin_u32(data + 24);
   frame.decoded_size = fatbin_u32(data + 28);
   frame.bytes = fatbin_take(&frames, frame.size);
-  if (!fatbin_could_expand(frame, FATBIN_LARGEST_TABLE) || (pack->directory = fatbin_inflate_table(frame)) == NULL) {
+  if (!fatbin_could_expand(frame, FATBIN_LARGEST_TABLE) ||
+      (pack->directory = fatbin_inflate_table(frame)) == NULL) {
     return "damaged: the solid pack's list of images does not decode";
   }
   directory = fatbin_reader_of(pack->directory, (size_t)frame.decoded_size);
   number = fatbin_number(&directory);
-  if (number > FATBIN_MOST_IMAGES || number > directory.left || pack->image_count > directory.left / 72) {
+  if (number > FATBIN_MOST_IMAGES || number > directory.left ||
+      pack->image_count > directory.left / 72) {
     return FATBIN_BAD_DIRECTORY;
   }
   pack->module_count = (uint32_t)number;
@@ -123,7 +133,8 @@ static const char *fatbin_read_version2(struct fatbin2_pack *pack, const unsigne
   for (module = 0; module < pack->module_count; ++module) {
     const uint32_t first = pack->module_starts[module] = index;
     for (number = fatbin_number(&directory); number > 0; --number) {
-      if (index == pack->image_count || !fatbin_read_record(&directory, &heads, &frames, first, pack->records + index)) {
+      if (index == pack->image_count ||
+          !fatbin_read_record(&directory, &heads, &frames, first, pack->records + index)) {
         return FATBIN_BAD_DIRECTORY;
       }
       pack->records[index++].module = module;
@@ -137,12 +148,14 @@ static const char *fatbin_read_version2(struct fatbin2_pack *pack, const unsigne
 }
 
 /* A chain that runs in a circle is too deep, too. Only a leader from the next level is followed. */
-static int fatbin_is_shallow(const struct fatbin2_pack *pack, uint32_t index, unsigned deepest_chain, unsigned leaders) {
+static int fatbin_is_shallow(const struct fatbin2_pack* pack, uint32_t index,
+                             unsigned deepest_chain, unsigned leaders) {
   unsigned links;
   for (links = 0; index != FATBIN_NONE; ++links, index = pack->records[index].base) {
     const uint32_t leader = index < pack->image_count ? pack->records[index].leader : FATBIN_NONE;
     if (index >= pack->image_count || links > deepest_chain ||
-        (leader != FATBIN_NONE && (leaders == 0 || !fatbin_is_shallow(pack, leader, deepest_chain, leaders - 1)))) {
+        (leader != FATBIN_NONE &&
+         (leaders == 0 || !fatbin_is_shallow(pack, leader, deepest_chain, leaders - 1)))) {
       return 0;
     }
   }
@@ -150,18 +163,20 @@ static int fatbin_is_shallow(const struct fatbin2_pack *pack, uint32_t index, un
 }
 
 /* The checks that both versions share. */
-static const char *fatbin_check_records(const struct fatbin2_pack *pack) {
+static const char* fatbin_check_records(const struct fatbin2_pack* pack) {
   uint64_t module_size = 0;
   uint32_t index;
   for (index = 0; index < pack->image_count; ++index) {
-    const struct fatbin_record *record = pack->records + index;
+    const struct fatbin_record* record = pack->records + index;
     const uint32_t first = pack->module_starts[record->module];
-    if (record->head_size < 64 || record->size > FATBIN_LARGEST_IMAGE || index - first >= FATBIN_MOST_IMAGES_IN_MODULE ||
+    if (record->head_size < 64 || record->size > FATBIN_LARGEST_IMAGE ||
+        index - first >= FATBIN_MOST_IMAGES_IN_MODULE ||
         !fatbin_could_expand(record->frame, FATBIN_LARGEST_IMAGE)) {
       return FATBIN_OVER_LIMIT;
     }
-    module_size = (index == first ? 0 : module_size) + record->head_size +
-                  (record->size > record->frame.decoded_size ? record->size : record->frame.decoded_size);
+    module_size =
+        (index == first ? 0 : module_size) + record->head_size +
+        (record->size > record->frame.decoded_size ? record->size : record->frame.decoded_size);
     if (module_size > FATBIN_LARGEST_MODULE) {
       return FATBIN_OVER_LIMIT;
     }

@@ -14,21 +14,21 @@ struct fatbin_template {
 
 /* The registers or labels of one class in the current function, in the order of their first use. */
 struct fatbin_registers {
-  uint32_t *numbers;
+  uint32_t* numbers;
   size_t count;
   size_t capacity;
   uint32_t cursors[FATBIN_CURSORS];
 };
 
 struct fatbin_ptx {
-  struct fatbin_reader *parts;
-  struct fatbin_template *templates;
+  struct fatbin_reader* parts;
+  struct fatbin_template* templates;
   size_t template_count;
-  uint32_t *slots;
+  uint32_t* slots;
   size_t function;
   struct fatbin_pool names;
   struct fatbin_registers classes[FATBIN_REGISTER_CLASSES];
-  unsigned char *out;
+  unsigned char* out;
   size_t room;
 };
 
@@ -36,24 +36,25 @@ static inline int fatbin_is_marker(unsigned byte) {
   return byte - 1 < FATBIN_ESCAPE || byte - FATBIN_REGISTER_SLOT < FATBIN_REGISTER_CLASSES;
 }
 
-static inline int fatbin_take_template(struct fatbin_reader *reader, struct fatbin_text *text) {
+static inline int fatbin_take_template(struct fatbin_reader* reader, struct fatbin_text* text) {
   const uint64_t size = fatbin_number(reader);
   text->bytes = fatbin_take(reader, size);
   text->size = (size_t)size;
   return text->bytes != NULL;
 }
 
-static int fatbin_read_templates(struct fatbin_ptx *ptx, struct fatbin_reader table) {
+static int fatbin_read_templates(struct fatbin_ptx* ptx, struct fatbin_reader table) {
   size_t capacity = 0;
   size_t slots = 0;
   while (table.left != 0) {
-    void *templates = fatbin_grow(ptx->templates, ptx->template_count, &capacity, sizeof *ptx->templates);
-    struct fatbin_template *next;
+    void* templates =
+        fatbin_grow(ptx->templates, ptx->template_count, &capacity, sizeof *ptx->templates);
+    struct fatbin_template* next;
     size_t at;
     if (templates == NULL) {
       return 0;
     }
-    ptx->templates = (struct fatbin_template *)templates;
+    ptx->templates = (struct fatbin_template*)templates;
     next = ptx->templates + ptx->template_count++;
     next->first_slot = slots;
     next->function = 0;
@@ -64,11 +65,12 @@ static int fatbin_read_templates(struct fatbin_ptx *ptx, struct fatbin_reader ta
       slots += (size_t)fatbin_is_marker(next->text.bytes[at]);
     }
   }
-  ptx->slots = (uint32_t *)calloc(slots + 1, sizeof *ptx->slots);
+  ptx->slots = (uint32_t*)calloc(slots + 1, sizeof *ptx->slots);
   return ptx->slots != NULL;
 }
 
-static inline int fatbin_write_text(struct fatbin_ptx *ptx, const unsigned char *bytes, size_t size) {
+static inline int fatbin_write_text(struct fatbin_ptx* ptx, const unsigned char* bytes,
+                                    size_t size) {
   if (size > ptx->room) {
     return 0;
   }
@@ -78,7 +80,7 @@ static inline int fatbin_write_text(struct fatbin_ptx *ptx, const unsigned char 
   return 1;
 }
 
-static inline int fatbin_write_decimal(struct fatbin_ptx *ptx, uint32_t value) {
+static inline int fatbin_write_decimal(struct fatbin_ptx* ptx, uint32_t value) {
   unsigned char digits[10];
   size_t at = sizeof digits;
   do {
@@ -89,27 +91,29 @@ static inline int fatbin_write_decimal(struct fatbin_ptx *ptx, uint32_t value) {
 }
 
 /* `slot` has the place in the class of the register that this slot had last. */
-static int fatbin_write_register(struct fatbin_ptx *ptx, struct fatbin_registers *known, uint64_t code,
-                                 uint32_t *slot) {
+static int fatbin_write_register(struct fatbin_ptx* ptx, struct fatbin_registers* known,
+                                 uint64_t code, uint32_t* slot) {
   const uint64_t rest = code / 3;
   if (code % 3 == FATBIN_NEW_REGISTER) {
     const unsigned cursor = (unsigned)(rest % FATBIN_CURSORS);
-    const uint32_t number = (uint32_t)(known->cursors[cursor] + 1 + fatbin_difference(rest / FATBIN_CURSORS));
-    void *numbers = fatbin_grow(known->numbers, known->count, &known->capacity, sizeof number);
+    const uint32_t number =
+        (uint32_t)(known->cursors[cursor] + 1 + fatbin_difference(rest / FATBIN_CURSORS));
+    void* numbers = fatbin_grow(known->numbers, known->count, &known->capacity, sizeof number);
     if (numbers == NULL) {
       return 0;
     }
-    known->numbers = (uint32_t *)numbers;
+    known->numbers = (uint32_t*)numbers;
     *slot = (uint32_t)known->count;
     known->numbers[known->count++] = number;
     fatbin_move_cursors(known->cursors, cursor, number);
   } else {
-    *slot = (uint32_t)(code % 3 == FATBIN_RECENT_REGISTER ? known->count - 1 - rest : *slot + fatbin_difference(rest));
+    *slot = (uint32_t)(code % 3 == FATBIN_RECENT_REGISTER ? known->count - 1 - rest
+                                                          : *slot + fatbin_difference(rest));
   }
   return *slot < known->count && fatbin_write_decimal(ptx, known->numbers[*slot]);
 }
 
-static void fatbin_start_function(struct fatbin_ptx *ptx) {
+static void fatbin_start_function(struct fatbin_ptx* ptx) {
   size_t index;
   ++ptx->function;
   for (index = 0; index < FATBIN_REGISTER_CLASSES; ++index) {
@@ -118,14 +122,16 @@ static void fatbin_start_function(struct fatbin_ptx *ptx) {
   }
 }
 
-static int fatbin_fill_slot(struct fatbin_ptx *ptx, unsigned marker, uint32_t *slot, int is_first_use) {
-  struct fatbin_reader *lines = ptx->parts + FATBIN_PTX_LINES;
+static int fatbin_fill_slot(struct fatbin_ptx* ptx, unsigned marker, uint32_t* slot,
+                            int is_first_use) {
+  struct fatbin_reader* lines = ptx->parts + FATBIN_PTX_LINES;
   const uint64_t code = fatbin_number(lines);
   if (lines->overrun) {
     return 0;
   }
   if (marker == FATBIN_NAME_SLOT) {
-    const struct fatbin_text *name = fatbin_pooled(&ptx->names, code, 1, ptx->parts + FATBIN_PTX_NAMES);
+    const struct fatbin_text* name =
+        fatbin_pooled(&ptx->names, code, 1, ptx->parts + FATBIN_PTX_NAMES);
     return name != NULL && fatbin_write_text(ptx, name->bytes, name->size);
   }
   if (marker == FATBIN_INTEGER_SLOT) {
@@ -136,8 +142,9 @@ static int fatbin_fill_slot(struct fatbin_ptx *ptx, unsigned marker, uint32_t *s
 }
 
 /* A template that is not in the table has no memory, so each of its slots starts at 0. */
-static int fatbin_write_line(struct fatbin_ptx *ptx, struct fatbin_text text, struct fatbin_template *shared) {
-  uint32_t *slot = shared != NULL ? ptx->slots + shared->first_slot : NULL;
+static int fatbin_write_line(struct fatbin_ptx* ptx, struct fatbin_text text,
+                             struct fatbin_template* shared) {
+  uint32_t* slot = shared != NULL ? ptx->slots + shared->first_slot : NULL;
   size_t at = text.size != 0 && text.bytes[0] == FATBIN_NEW_FUNCTION ? 1 : 0;
   int is_first_use;
   if (at != 0) {
@@ -162,11 +169,12 @@ static int fatbin_write_line(struct fatbin_ptx *ptx, struct fatbin_text text, st
   return 1;
 }
 
-static int fatbin_write_lines(struct fatbin_ptx *ptx) {
-  struct fatbin_reader *lines = ptx->parts + FATBIN_PTX_LINES;
+static int fatbin_write_lines(struct fatbin_ptx* ptx) {
+  struct fatbin_reader* lines = ptx->parts + FATBIN_PTX_LINES;
   while (ptx->room != 0) {
     const uint64_t number = fatbin_number(lines);
-    struct fatbin_template *shared = number - 1 < ptx->template_count ? ptx->templates + (number - 1) : NULL;
+    struct fatbin_template* shared =
+        number - 1 < ptx->template_count ? ptx->templates + (number - 1) : NULL;
     struct fatbin_text text;
     if (shared != NULL) {
       text = shared->text;
@@ -180,7 +188,8 @@ static int fatbin_write_lines(struct fatbin_ptx *ptx) {
   return 1;
 }
 
-static int fatbin_join_ptx(struct fatbin_reader *parts, struct fatbin_reader table, unsigned char *out, size_t size) {
+static int fatbin_join_ptx(struct fatbin_reader* parts, struct fatbin_reader table,
+                           unsigned char* out, size_t size) {
   struct fatbin_ptx ptx;
   size_t index;
   int sound;

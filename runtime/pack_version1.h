@@ -7,7 +7,7 @@
 #define FATBIN_V1_SHAPE_BYTES 13u
 #define FATBIN_V1_COLUMNS (256u * FATBIN_V1_SHAPE_BYTES)
 
-static uint64_t fatbin_v1_checksum(const unsigned char *data, size_t size) {
+static uint64_t fatbin_v1_checksum(const unsigned char* data, size_t size) {
   uint64_t sum = 0;
   size_t offset;
   for (offset = 0; offset < size; offset += 8) {
@@ -19,7 +19,7 @@ static uint64_t fatbin_v1_checksum(const unsigned char *data, size_t size) {
   return sum;
 }
 
-static const char *fatbin_read_version1(struct fatbin2_pack *pack, const unsigned char *data) {
+static const char* fatbin_read_version1(struct fatbin2_pack* pack, const unsigned char* data) {
   uint32_t index;
   if (fatbin_v1_checksum(data, pack->size) != fatbin_u64(data + 24)) {
     return "damaged: the solid pack's checksum is wrong";
@@ -33,8 +33,8 @@ static const char *fatbin_read_version1(struct fatbin2_pack *pack, const unsigne
   }
   pack->module_starts[1] = pack->image_count;
   for (index = 0; index < pack->image_count; ++index) {
-    const unsigned char *fields = data + FATBIN_HEADER_SIZE + (size_t)index * 32;
-    struct fatbin_record *record = pack->records + index;
+    const unsigned char* fields = data + FATBIN_HEADER_SIZE + (size_t)index * 32;
+    struct fatbin_record* record = pack->records + index;
     struct fatbin_reader rest = fatbin_reader_of(data, pack->size);
     if (fatbin_take(&rest, fatbin_u64(fields)) == NULL || rest.left < 64) {
       return FATBIN_BAD_DIRECTORY;
@@ -57,9 +57,9 @@ static const char *fatbin_read_version1(struct fatbin2_pack *pack, const unsigne
 }
 
 /* Sets where each column starts, from the start of `columns`. `next` has only zeros. */
-static int fatbin_v1_find_columns(struct fatbin_shapes shapes, const unsigned char *rows, size_t count,
-                                  size_t columns_size, size_t *next) {
-  size_t *uses = next + FATBIN_V1_COLUMNS;
+static int fatbin_v1_find_columns(struct fatbin_shapes shapes, const unsigned char* rows,
+                                  size_t count, size_t columns_size, size_t* next) {
+  size_t* uses = next + FATBIN_V1_COLUMNS;
   uint64_t offset = 0;
   size_t index;
   for (index = 0; index < count; ++index) {
@@ -70,7 +70,7 @@ static int fatbin_v1_find_columns(struct fatbin_shapes shapes, const unsigned ch
     ++uses[number];
   }
   for (index = 0; index < shapes.count * FATBIN_V1_SHAPE_BYTES; ++index) {
-    const unsigned char *shape = shapes.bytes + index / FATBIN_V1_SHAPE_BYTES * 16;
+    const unsigned char* shape = shapes.bytes + index / FATBIN_V1_SHAPE_BYTES * 16;
     const size_t byte = index % FATBIN_V1_SHAPE_BYTES;
     if ((fatbin_u16(shape + 14) >> byte & 1) != 0) {
       next[(size_t)shape[0] * FATBIN_V1_SHAPE_BYTES + byte] += uses[index / FATBIN_V1_SHAPE_BYTES];
@@ -84,13 +84,13 @@ static int fatbin_v1_find_columns(struct fatbin_shapes shapes, const unsigned ch
   return offset == columns_size;
 }
 
-static int fatbin_v1_join_code(struct fatbin_shapes shapes, const unsigned char *rows, size_t count,
-                               struct fatbin_reader columns, unsigned char *out) {
-  size_t *next = (size_t *)calloc((size_t)FATBIN_V1_COLUMNS + shapes.count, sizeof *next);
+static int fatbin_v1_join_code(struct fatbin_shapes shapes, const unsigned char* rows, size_t count,
+                               struct fatbin_reader columns, unsigned char* out) {
+  size_t* next = (size_t*)calloc((size_t)FATBIN_V1_COLUMNS + shapes.count, sizeof *next);
   const int sound = next != NULL && fatbin_v1_find_columns(shapes, rows, count, columns.left, next);
   for (; sound && count > 0; --count, rows += FATBIN_ROW_SIZE, out += 16) {
-    const unsigned char *shape = shapes.bytes + (size_t)fatbin_u16(rows) * 16;
-    size_t *column = next + (size_t)shape[0] * FATBIN_V1_SHAPE_BYTES;
+    const unsigned char* shape = shapes.bytes + (size_t)fatbin_u16(rows) * 16;
+    size_t* column = next + (size_t)shape[0] * FATBIN_V1_SHAPE_BYTES;
     unsigned varying = fatbin_u16(shape + 14) & ((1u << FATBIN_V1_SHAPE_BYTES) - 1);
     size_t byte;
     memcpy(out, shape, 16);
@@ -105,9 +105,9 @@ static int fatbin_v1_join_code(struct fatbin_shapes shapes, const unsigned char 
   return sound;
 }
 
-static int fatbin_v1_join(struct fatbin_reader stream, unsigned char *out, size_t size) {
-  const unsigned char *header = fatbin_take(&stream, 12);
-  const unsigned char *rows;
+static int fatbin_v1_join(struct fatbin_reader stream, unsigned char* out, size_t size) {
+  const unsigned char* header = fatbin_take(&stream, 12);
+  const unsigned char* rows;
   struct fatbin_shapes shapes;
   uint64_t start;
   uint64_t count;
@@ -118,7 +118,8 @@ static int fatbin_v1_join(struct fatbin_reader stream, unsigned char *out, size_
   count = fatbin_u32(header + 4);
   shapes.count = fatbin_u32(header + 8);
   shapes.bytes = fatbin_take(&stream, (uint64_t)shapes.count * 16);
-  if (start + count * 16 > size || shapes.count > FATBIN_MOST_SHAPES || !fatbin_copy(&stream, out, start) ||
+  if (start + count * 16 > size || shapes.count > FATBIN_MOST_SHAPES ||
+      !fatbin_copy(&stream, out, start) ||
       !fatbin_copy(&stream, out + start + count * 16, size - start - count * 16)) {
     return 0;
   }

@@ -27,7 +27,10 @@ _fatbin_target_triple(host_triple)
 
 function(fatbin_configure_target target)
   target_compile_features(${target} PRIVATE cxx_std_20)
-  target_include_directories(${target} PRIVATE "${Fatbin_SOURCE_DIR}/tool" "${Fatbin_SOURCE_DIR}/runtime")
+  target_include_directories(
+    ${target}
+    PRIVATE "${Fatbin_SOURCE_DIR}/tool" "${Fatbin_SOURCE_DIR}/runtime"
+  )
   target_compile_definitions(
     ${target}
     PRIVATE FATBIN_VERSION="${PROJECT_VERSION}" FATBIN_HOST_TRIPLE="${host_triple}"

@@ -93,7 +93,8 @@ void search(Bytes input) {
       continue;
     }
     try {
-      const Container container = is_solid(rest.bytes()) ? read_solid(rest).front() : read_container(rest);
+      const Container container =
+          is_solid(rest.bytes()) ? read_solid(rest).front() : read_container(rest);
       if (container.stored.size() > sizeof(ContainerHeader)) {
         expected.push_back(rest.bytes().data());
         at += container.stored.size() - 1;
@@ -170,8 +171,9 @@ void read_pack(Bytes pack) {
   unpack_in_c(bytes, 90);
   const std::string whole = unpack_in_c(bytes, 0);
   const std::vector<Container> modules = read_solid(borrow(bytes));
-  require(flat(write_container(modules.front().entries)) == whole || modules.front().entries.empty(),
-          "a module differs from its images");
+  require(
+      flat(write_container(modules.front().entries)) == whole || modules.front().entries.empty(),
+      "a module differs from its images");
   inspect(modules);
 }
 
@@ -206,7 +208,9 @@ void stream(Bytes input) {
   const Blob templates_frame = compress(templates, {Codec::zstd, 1});
   const Blob frame = compress(input, {Codec::zstd, 1});
   const std::string head =
-      std::string(8, '\0') + to_bytes(EntryHeader{.kind = Kind::index, .header_size = sizeof(EntryHeader), .payload_size = size});
+      std::string(8, '\0') +
+      to_bytes(EntryHeader{
+          .kind = Kind::index, .header_size = sizeof(EntryHeader), .payload_size = size});
   std::string directory = "\1";
   const auto put = [&](std::initializer_list<std::uint64_t> numbers, Bytes then) {
     for (const std::uint64_t number : numbers) {
@@ -219,9 +223,11 @@ void stream(Bytes input) {
   put({templates_frame.size(), templates.size()}, links);
   put({frame.size(), input.size()}, "");
   const Blob list = compress(directory, {Codec::zstd, 1});
-  const SolidHeader header{.image_count = 1, .directory_frame_size = static_cast<std::uint32_t>(list.size()),
+  const SolidHeader header{.image_count = 1,
+                           .directory_frame_size = static_cast<std::uint32_t>(list.size()),
                            .directory_size = static_cast<std::uint32_t>(directory.size())};
-  solid_pack(to_bytes(header).append(list.bytes()).append(templates_frame.bytes()).append(frame.bytes()));
+  solid_pack(
+      to_bytes(header).append(list.bytes()).append(templates_frame.bytes()).append(frame.bytes()));
 }
 
 std::string stream_seed(Bytes payload, bool is_text) {
@@ -237,16 +243,21 @@ std::string stream_seed(Bytes payload, bool is_text) {
   for (const std::string& part : {shapes.bytes(), templates.bytes(), std::string("\1\0\0", 3)}) {
     seed += to_bytes(static_cast<std::uint32_t>(part.size())) + part;
   }
-  return seed + (is_text ? solid::ptx_stream(payload, templates) : solid::cubin_stream(payload, shapes).value_or(solid::Stream())).bytes;
+  return seed + (is_text ? solid::ptx_stream(payload, templates)
+                         : solid::cubin_stream(payload, shapes).value_or(solid::Stream()))
+                    .bytes;
 }
 
 /// A payload's size and a stream of version 1.
 void columns(Bytes input) {
   const std::uint64_t size = load<std::uint32_t>(input);
   const Blob frame = compress(input.substr(4), {Codec::zstd, 1});
-  const std::array<std::uint64_t, 4> record = {sizeof(SolidHeader) + 32, 0xffffffff00000000 + frame.size(), 0, input.size() - 4};
-  const EntryHeader header{.kind = Kind::index, .header_size = sizeof(EntryHeader), .payload_size = size};
-  solid_pack(to_bytes(SolidHeader{.version = 1, .image_count = 1}) + to_bytes(record) + to_bytes(header).append(frame.bytes()));
+  const std::array<std::uint64_t, 4> record = {
+      sizeof(SolidHeader) + 32, 0xffffffff00000000 + frame.size(), 0, input.size() - 4};
+  const EntryHeader header{
+      .kind = Kind::index, .header_size = sizeof(EntryHeader), .payload_size = size};
+  solid_pack(to_bytes(SolidHeader{.version = 1, .image_count = 1}) + to_bytes(record) +
+             to_bytes(header).append(frame.bytes()));
 }
 
 /// The first stream of the pack that refers to no other.
@@ -352,7 +363,9 @@ std::map<std::string, ParserTarget> make_targets() {
         {std::string(read_file(FATBIN_TEST_DATA "/shrinkable.so").bytes()), fatbins.back(),
          elves[0], coffs[0], archive_of({elves[0], coffs[1]})}}},
       {"record", {record, {"x,sha256=a,1\r\n\"a,b\",,\n\"c\"\"\",,\n"}}},
-      {"solid", {solid_pack, {std::string(pack.bytes()), flat(write_solid({all, all}, CompressMode::speed))}}},
+      {"solid",
+       {solid_pack,
+        {std::string(pack.bytes()), flat(write_solid({all, all}, CompressMode::speed))}}},
       {"columns", {columns, {columns_seed(pack.bytes())}}},
       {"stream", {stream, {stream_seed(cubin, false), stream_seed(text, true)}}},
       {"solid_writer", {solid_writer, {cubin, text}}},
@@ -370,7 +383,9 @@ std::string unpack_in_c(Bytes pack, int sm) {
   std::size_t size = 0;
   fatbin2_pack* opened = fatbin2_open(pack.data(), pack.size(), nullptr);
   const std::unique_ptr<void, void (*)(void*)> data(
-      opened != nullptr ? fatbin2_unpack(opened, 0, &sm, sm != 0 ? 1 : 0, FATBIN2_BEST, &size) : nullptr, std::free);
+      opened != nullptr ? fatbin2_unpack(opened, 0, &sm, sm != 0 ? 1 : 0, FATBIN2_BEST, &size)
+                        : nullptr,
+      std::free);
   fatbin2_close(opened);
   return data ? std::string(static_cast<const char*>(data.get()), size) : std::string();
 }

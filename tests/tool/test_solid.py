@@ -99,7 +99,9 @@ def test_many_images_of_one_module_share_their_bytes():
 def test_modules_share_what_they_have_in_common():
     table = ", ".join(str(number) for number in random.Random(1).sample(range(10**9), 3000))
     for name in "ab":
-        source = f"__device__ int t[] = {{{table}}};\n__global__ void {name}(int* x) {{ *x = t[*x]; }}"
+        source = (
+            f"__device__ int t[] = {{{table}}};\n__global__ void {name}(int* x) {{ *x = t[*x]; }}"
+        )
         images = [image("elf", "90", cubin(source=source)), image("ptx", "90", ptx(source=source))]
         packed(f"{name}.fatbin", "--compress=false", *images)
     fatbin("embed", "a.fatbin", "--solid", "--pack=one.pack")

@@ -49,8 +49,8 @@ void reserve_file(std::FILE* file, std::uint64_t size);
 
 /// Maps the pages of `bytes` in one go, where that is faster than a fault for each.
 void map_pages(Bytes bytes);
-/// Call it when `bytes` have been dealt with. Now and then it lets the pages of all mapped files go,
-/// so that memory does not grow with the files. They come back when they are read again.
+/// Call it when `bytes` have been dealt with. Now and then it lets the pages of all mapped files
+/// go, so that memory does not grow with the files. They come back when they are read again.
 void done_with(Bytes bytes);
 /// Gives an open file the whole mode and the extended attributes of `model`, as far as allowed.
 void copy_attributes(const std::string& model, std::FILE* file);

@@ -64,7 +64,8 @@ void count_shapes(Bytes code, ShapeMap& counts) {
 
 ShapeTable::ShapeTable(const ShapeMap& counts) {
   std::vector<ShapeMap::Item> items;
-  std::ranges::copy_if(counts.items(), std::back_inserter(items), [](const auto& item) { return item.number != 0; });
+  std::ranges::copy_if(counts.items(), std::back_inserter(items),
+                       [](const auto& item) { return item.number != 0; });
   // The common ones get the low numbers. Among those about as common, like shapes stand together.
   std::ranges::sort(items, {}, [](const ShapeMap::Item& item) {
     return std::tuple(std::countl_zero(item.number) / 2, item.shape[1] >> 48, item.shape);

@@ -16,7 +16,8 @@ constexpr std::uint32_t nvidia_types = 0x70000000;
 bool is_all_zeros(Bytes bytes) { return bytes.find_first_not_of('\0') == Bytes::npos; }
 
 bool is_code(const elf::SectionHeader& section) {
-  return section.type == elf::section_progbits && (section.flags & elf::flag_executable) != 0 && section.size % 16 == 0;
+  return section.type == elf::section_progbits && (section.flags & elf::flag_executable) != 0 &&
+         section.size % 16 == 0;
 }
 
 bool has_wide_instructions(Bytes cubin) { return CubinHeader::read(cubin).sm >= 70; }
@@ -64,8 +65,8 @@ class CubinSplitter {
     for (std::uint64_t index = 0; index < sections_.size(); ++index) {
       const elf::SectionHeader& section = sections_[index];
       // A section that shares bytes with an earlier one, or lies out of order, is left to the gaps.
-      const bool has_content = section.type != elf::section_nobits && section.size != 0 && section.offset >= end &&
-                               section.offset <= header.sections_offset &&
+      const bool has_content = section.type != elf::section_nobits && section.size != 0 &&
+                               section.offset >= end && section.offset <= header.sections_offset &&
                                section.size <= header.sections_offset - section.offset;
       if (has_content) {
         put_gap(end, section.offset);
@@ -77,7 +78,8 @@ class CubinSplitter {
       return std::nullopt;
     }
     put_gap(end, header.sections_offset);
-    put_gap(header.sections_offset + (sections_.size() * sizeof(elf::SectionHeader)), payload_.size());
+    put_gap(header.sections_offset + (sections_.size() * sizeof(elf::SectionHeader)),
+            payload_.size());
     // The decoder needs the sections' numbers before those of the symbols.
     const std::string symbol_numbers = std::exchange(parts_[FATBIN_NUMBERS], {});
     put_section_headers(forms);
@@ -90,7 +92,9 @@ class CubinSplitter {
   void put_gap(std::uint64_t start, std::uint64_t end) {
     const Bytes gap = payload_.substr(start, end - start);
     if (!gap.empty()) {
-      parts_[FATBIN_OTHER].append(1, is_all_zeros(gap) ? 0 : 1).append(is_all_zeros(gap) ? "" : gap);
+      parts_[FATBIN_OTHER]
+          .append(1, is_all_zeros(gap) ? 0 : 1)
+          .append(is_all_zeros(gap) ? "" : gap);
     }
   }
 
@@ -147,9 +151,11 @@ class CubinSplitter {
     return true;
   }
 
-  void put_name(std::uint64_t table, std::uint32_t offset, std::uint64_t& last, std::string& part) const {
+  void put_name(std::uint64_t table, std::uint32_t offset, std::uint64_t& last,
+                std::string& part) const {
     const std::vector<std::uint32_t>& starts = string_starts_.at(table);
-    const auto string = static_cast<std::uint64_t>(std::ranges::upper_bound(starts, offset) - starts.begin() - 1);
+    const auto string =
+        static_cast<std::uint64_t>(std::ranges::upper_bound(starts, offset) - starts.begin() - 1);
     const std::uint32_t skip = offset - starts[string];
     put_number(part, (2 * change_code(std::exchange(last, string), string)) + (skip != 0 ? 1 : 0));
     if (skip != 0) {
@@ -166,11 +172,15 @@ class CubinSplitter {
     std::uint64_t last_section = 0;
     for (std::size_t at = 0; at < content.size(); at += sizeof(elf::Symbol)) {
       const auto symbol = load<elf::Symbol>(content, at);
-      const bool fills = symbol.size != 0 && symbol.section != 0 && symbol.section < sections_.size() &&
+      const bool fills = symbol.size != 0 && symbol.section != 0 &&
+                         symbol.section < sections_.size() &&
                          symbol.value + symbol.size == sections_[symbol.section].size;
-      const int marks = (symbol.name != 0 ? FATBIN_HAS_NAME : 0) | (symbol.section != 0 ? FATBIN_HAS_SECTION : 0) |
+      const int marks = (symbol.name != 0 ? FATBIN_HAS_NAME : 0) |
+                        (symbol.section != 0 ? FATBIN_HAS_SECTION : 0) |
                         (symbol.value != 0 ? FATBIN_HAS_VALUE : 0) |
-                        (fills ? FATBIN_FILLS_SECTION : symbol.size != 0 ? FATBIN_HAS_SIZE : 0);
+                        (fills              ? FATBIN_FILLS_SECTION
+                         : symbol.size != 0 ? FATBIN_HAS_SIZE
+                                            : 0);
       part.append(1, static_cast<char>(marks)).append(content.substr(at + 4, 2));
       if (symbol.name != 0) {
         put_name(table.link, symbol.name, last_name, part);
@@ -196,7 +206,8 @@ class CubinSplitter {
     std::string& part = parts_[FATBIN_RELOCATIONS];
     elf::Relocation last;
     for (std::size_t at = 0; at < content.size(); at += width) {
-      const elf::Relocation next{load<std::uint64_t>(content, at), load<std::uint32_t>(content, at + 8),
+      const elf::Relocation next{load<std::uint64_t>(content, at),
+                                 load<std::uint32_t>(content, at + 8),
                                  load<std::uint32_t>(content, at + 12)};
       put_change(part, last.offset, next.offset);
       put_number(part, next.type);
@@ -213,7 +224,8 @@ class CubinSplitter {
   static unsigned stride_of_rising(const std::vector<std::uint32_t>& words) {
     const auto rises = [&](std::size_t stride) {
       for (std::size_t at = stride; at < words.size(); ++at) {
-        if (words[at] < words[at - stride] || (stride == 1 && (words[at] % 16 != 0 || words[at] == words[at - 1]))) {
+        if (words[at] < words[at - stride] ||
+            (stride == 1 && (words[at] % 16 != 0 || words[at] == words[at - 1]))) {
           return false;
         }
       }
@@ -234,18 +246,22 @@ class CubinSplitter {
         return false;
       }
       std::vector<std::uint32_t> words(length / 4);
-      std::ranges::copy(Bytes(content).substr(at + 4, 4 * words.size()), reinterpret_cast<char*>(words.data()));
+      std::ranges::copy(Bytes(content).substr(at + 4, 4 * words.size()),
+                        reinterpret_cast<char*>(words.data()));
       unsigned how = attribute == parameter ? 0 : stride_of_rising(words);
       // These start with the number of a symbol.
-      if (length == 8 && ((section.flags & belongs_to_a_kernel) == 0 || attribute == parameter_bank)) {
+      if (length == 8 &&
+          ((section.flags & belongs_to_a_kernel) == 0 || attribute == parameter_bank)) {
         how = FATBIN_FIRST_FOLLOWS_LAST;
         words[0] -= std::exchange(last[attribute], words[0]);
       }
-      for (std::size_t word = words.size(); how != 0 && how != FATBIN_FIRST_FOLLOWS_LAST && word-- > how;) {
+      for (std::size_t word = words.size();
+           how != 0 && how != FATBIN_FIRST_FOLLOWS_LAST && word-- > how;) {
         words[word] -= words[word - how];
       }
       content[at] = static_cast<char>(format | (how << 6));
-      std::ranges::copy(Bytes(reinterpret_cast<const char*>(words.data()), 4 * words.size()), &content[at + 4]);
+      std::ranges::copy(Bytes(reinterpret_cast<const char*>(words.data()), 4 * words.size()),
+                        &content[at + 4]);
       at += 4 + length;
     }
     last_of_attribute_ = last;
@@ -255,8 +271,10 @@ class CubinSplitter {
 
   void put_section_headers(const std::vector<unsigned>& forms) {
     const auto kind_of = [](const elf::SectionHeader& s) {
-      const std::uint64_t type = s.type >> 28 == 7 ? (std::uint64_t{s.type ^ nvidia_types} * 2) + 1 : std::uint64_t{s.type} * 2;
-      return std::array<std::uint64_t, 6>{type, s.flags, s.address, s.link, s.alignment, s.entry_size};
+      const std::uint64_t type = s.type >> 28 == 7 ? (std::uint64_t{s.type ^ nvidia_types} * 2) + 1
+                                                   : std::uint64_t{s.type} * 2;
+      return std::array<std::uint64_t, 6>{type,   s.flags,     s.address,
+                                          s.link, s.alignment, s.entry_size};
     };
     std::string& part = parts_[FATBIN_SECTIONS];
     std::string& numbers = parts_[FATBIN_NUMBERS];
@@ -265,10 +283,13 @@ class CubinSplitter {
     std::uint64_t end = sizeof(elf::FileHeader);
     for (std::size_t index = 0; index < sections_.size(); ++index) {
       const elf::SectionHeader& section = sections_[index];
-      const std::uint64_t expected = section.alignment > 1 ? (end + section.alignment - 1) & (0 - section.alignment) : end;
+      const std::uint64_t expected =
+          section.alignment > 1 ? (end + section.alignment - 1) & (0 - section.alignment) : end;
       const bool new_kind = kind_of(section) != kind_of(last);
-      part += static_cast<char>(static_cast<int>(forms[index]) | (new_kind ? FATBIN_NEW_KIND : 0) | (section.size != last.size ? FATBIN_NEW_SIZE : 0) |
-                                (section.offset != expected ? FATBIN_ODD_PLACE : 0) | (section.info >> 24 != 0 ? FATBIN_HIGH_INFO : 0));
+      part += static_cast<char>(static_cast<int>(forms[index]) | (new_kind ? FATBIN_NEW_KIND : 0) |
+                                (section.size != last.size ? FATBIN_NEW_SIZE : 0) |
+                                (section.offset != expected ? FATBIN_ODD_PLACE : 0) |
+                                (section.info >> 24 != 0 ? FATBIN_HIGH_INFO : 0));
       for (const std::uint64_t field : kind_of(section)) {
         if (new_kind) {
           put_number(part, field);

@@ -24,7 +24,8 @@ using Occurrence = std::pair<std::uint32_t, std::uint32_t>;
 template <typename Visit>
 void for_each_shared_hash(const std::vector<Occurrence>& sorted, const Visit& visit) {
   for (auto first = sorted.begin(); first != sorted.end();) {
-    const auto end = std::find_if(first, sorted.end(), [&](const Occurrence& other) { return other.first != first->first; });
+    const auto end = std::find_if(
+        first, sorted.end(), [&](const Occurrence& other) { return other.first != first->first; });
     if (end - first > 1) {
       visit(std::span(first, end));
     }
@@ -52,7 +53,8 @@ class Likeness {
     candidates_.resize(sketches.size());
     std::iota(candidates_.begin(), candidates_.end(), 0);
     std::erase_if(candidates_, [&](std::uint32_t module) { return reach[module] == 0; });
-    std::ranges::stable_sort(candidates_, std::greater(), [&](std::uint32_t module) { return reach[module]; });
+    std::ranges::stable_sort(candidates_, std::greater(),
+                             [&](std::uint32_t module) { return reach[module]; });
     candidates_.resize(std::min(candidates_.size(), most_candidates));
     for (const std::uint32_t module : candidates_) {
       rows_[module].resize(sketches.size());
@@ -79,7 +81,8 @@ class Likeness {
 
 /// Lets one leader after another gather followers from `open`, while that adds to what they share.
 /// Returns the modules that follow none.
-std::vector<std::uint32_t> gather_followers(const Likeness& likeness, std::vector<std::uint32_t> open,
+std::vector<std::uint32_t> gather_followers(const Likeness& likeness,
+                                            std::vector<std::uint32_t> open,
                                             std::vector<std::uint32_t>& leader_of) {
   std::vector<std::int64_t> shared(leader_of.size());
   std::vector<std::uint32_t> leaders;
@@ -93,7 +96,9 @@ std::vector<std::uint32_t> gather_followers(const Likeness& likeness, std::vecto
       // A leader gives up what it would gain by following.
       std::int64_t gain = -shared[candidate];
       for (const std::uint32_t module : open) {
-        gain += module == candidate ? 0 : std::max<std::int64_t>(likeness.between(candidate, module) - shared[module], 0);
+        gain += module == candidate ? 0
+                                    : std::max<std::int64_t>(
+                                          likeness.between(candidate, module) - shared[module], 0);
       }
       best = gain > best_gain ? candidate : best;
       best_gain = std::max(gain, best_gain);
@@ -111,7 +116,8 @@ std::vector<std::uint32_t> gather_followers(const Likeness& likeness, std::vecto
       }
     }
   }
-  std::ranges::copy_if(open, std::back_inserter(leaders), [&](std::uint32_t module) { return leader_of[module] == FATBIN_NONE; });
+  std::ranges::copy_if(open, std::back_inserter(leaders),
+                       [&](std::uint32_t module) { return leader_of[module] == FATBIN_NONE; });
   std::ranges::sort(leaders);
   return leaders;
 }
@@ -123,9 +129,11 @@ void Sketch::add(Bytes stream, std::uint32_t rarity) {
   std::uint64_t hash = 0;
   stream_size += stream.size();
   for (const char byte : stream) {
-    hash = (hash << 3) + ((static_cast<unsigned char>(byte) + std::uint64_t{1}) * 0x9e3779b97f4a7c15);
+    hash =
+        (hash << 3) + ((static_cast<unsigned char>(byte) + std::uint64_t{1}) * 0x9e3779b97f4a7c15);
     const std::uint64_t mixed = hash * 0xc2b2ae3d27d4eb4f;
-    if (((mixed >> 48) & (rarity - 1)) == 0 && (hashes.empty() || hashes.back() != static_cast<std::uint32_t>(mixed >> 16))) {
+    if (((mixed >> 48) & (rarity - 1)) == 0 &&
+        (hashes.empty() || hashes.back() != static_cast<std::uint32_t>(mixed >> 16))) {
       hashes.push_back(static_cast<std::uint32_t>(mixed >> 16));
     }
   }

@@ -39,13 +39,16 @@ std::optional<std::uint32_t> plain_number(Bytes digits) {
     }
     value = (10 * value) + static_cast<std::uint32_t>(digit - '0');
   }
-  const bool is_plain = !digits.empty() && digits.size() < 10 && (digits.front() != '0' || digits.size() == 1);
+  const bool is_plain =
+      !digits.empty() && digits.size() < 10 && (digits.front() != '0' || digits.size() == 1);
   return is_plain ? std::optional(value) : std::nullopt;
 }
 
 unsigned register_marker(Bytes prefix) {
-  constexpr std::array<Bytes, 10> classes = {"r", "rd", "f", "p", "fd", "rs", "h", "hh", "$L__BB", "_"};
-  return FATBIN_REGISTER_SLOT + static_cast<unsigned>(std::ranges::find(classes, prefix) - classes.begin());
+  constexpr std::array<Bytes, 10> classes = {"r",  "rd", "f",  "p",      "fd",
+                                             "rs", "h",  "hh", "$L__BB", "_"};
+  return FATBIN_REGISTER_SLOT +
+         static_cast<unsigned>(std::ranges::find(classes, prefix) - classes.begin());
 }
 
 /// `before` is the character before the word.
@@ -62,7 +65,8 @@ void add_word(Bytes word, char before, bool is_data, Line& line) {
   }
   // A register such as %rd12 has one number, and a label such as $L__BB3_17 has two.
   while (before == '%' || word.starts_with('$') || before == '$') {
-    const auto first = static_cast<std::size_t>(std::ranges::find_if(word, is_digit) - word.begin());
+    const auto first =
+        static_cast<std::size_t>(std::ranges::find_if(word, is_digit) - word.begin());
     const std::size_t end = std::min(word.find('_', first), word.size());
     const auto value = plain_number(word.substr(first, end - first));
     if (first == 0 || !value) {
@@ -84,7 +88,9 @@ void for_each_line(Bytes text, const Visit& visit) {
     text.remove_prefix(rest.size());
     const bool is_directive = rest.front() == '.';
     const bool is_data = is_directive && contains(rest, "= {");
-    line.pattern.assign(is_directive && (contains(rest, ".entry") || contains(rest, ".func")) ? 1 : 0, FATBIN_NEW_FUNCTION);
+    line.pattern.assign(
+        is_directive && (contains(rest, ".entry") || contains(rest, ".func")) ? 1 : 0,
+        FATBIN_NEW_FUNCTION);
     line.operands.clear();
     for (std::size_t at = 0; at < rest.size();) {
       std::size_t end = at;
@@ -112,7 +118,8 @@ class RegisterClass {
   /// `slot` has the place of the register that this slot had last.
   std::uint64_t code_for(std::uint32_t number, std::uint32_t& slot) {
     constexpr std::uint64_t very_recent = 2;
-    const auto [found, is_new] = places_.emplace(number, static_cast<std::uint32_t>(places_.size()));
+    const auto [found, is_new] =
+        places_.emplace(number, static_cast<std::uint32_t>(places_.size()));
     const std::uint32_t place = found->second;
     const std::uint64_t from_slot = change_code(std::exchange(slot, place), place);
     if (!is_new) {
@@ -120,8 +127,11 @@ class RegisterClass {
       return back <= std::max(very_recent, from_slot) ? (3 * back) + FATBIN_RECENT_REGISTER
                                                       : (3 * from_slot) + FATBIN_NEAR_LAST_IN_SLOT;
     }
-    const auto distance = [&](std::uint32_t cursor) { return change_code(std::uint64_t{cursor} + 1, number); };
-    const auto nearest = static_cast<unsigned>(std::ranges::min_element(cursors_, {}, distance) - cursors_.begin());
+    const auto distance = [&](std::uint32_t cursor) {
+      return change_code(std::uint64_t{cursor} + 1, number);
+    };
+    const auto nearest =
+        static_cast<unsigned>(std::ranges::min_element(cursors_, {}, distance) - cursors_.begin());
     const std::uint64_t code = 3 * ((distance(cursors_[nearest]) * FATBIN_CURSORS) + nearest);
     fatbin_move_cursors(cursors_.data(), nearest, number);
     return code + FATBIN_NEW_REGISTER;
@@ -201,7 +211,8 @@ Stream ptx_stream(Bytes text, const TemplateTable& templates) {
         put_change(codes, std::exchange(*slot, operand.number), operand.number);
       } else {
         *slot = is_first_use ? 0 : *slot;
-        put_number(codes, classes[operand.marker - FATBIN_REGISTER_SLOT].code_for(operand.number, *slot));
+        put_number(codes,
+                   classes[operand.marker - FATBIN_REGISTER_SLOT].code_for(operand.number, *slot));
       }
       ++slot;
     }

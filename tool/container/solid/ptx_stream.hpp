@@ -1,5 +1,6 @@
-// Turns each line of PTX into a template and the numbers that fill its slots. Registers are numbered
-// as they are made, so two copies of one loop differ in every line, but not in these numbers.
+// Turns each line of PTX into a template and the numbers that fill its slots. Registers are
+// numbered as they are made, so two copies of one loop differ in every line, but not in these
+// numbers.
 #pragma once
 
 #include "container/solid/stream.hpp"

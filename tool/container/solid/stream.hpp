@@ -34,7 +34,9 @@ struct Stream {
   /// Where the kind of data changes, so that zstd should start new tables.
   std::vector<std::size_t> part_ends = {};
 
-  static Stream plain(Bytes payload) { return {std::string(1, FATBIN_PLAIN_STREAM).append(payload)}; }
+  static Stream plain(Bytes payload) {
+    return {std::string(1, FATBIN_PLAIN_STREAM).append(payload)};
+  }
 
   static Stream of_parts(fatbin_stream_kind kind, const std::vector<std::string>& parts) {
     Stream stream{std::string(1, static_cast<char>(kind))};
@@ -56,7 +58,8 @@ class TextPool {
 
   void put(Bytes text, std::string& codes, std::string& spelled) {
     const auto [found, is_new] = numbers_.emplace(text, numbers_.size());
-    put_number(codes, is_new ? 0 : 1 + (relative_ ? change_code(last_, found->second) : found->second));
+    put_number(codes,
+               is_new ? 0 : 1 + (relative_ ? change_code(last_, found->second) : found->second));
     if (is_new) {
       spelled.append(text).push_back('\0');
     }

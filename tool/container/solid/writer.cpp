@@ -48,7 +48,9 @@ struct Unpacked {
   Blob payload;
 
   explicit Unpacked(const Entry& stored) {
-    const Entry entry = stored.is_opaque() ? stored : about(stored.describe(), [&] { return stored.recompressed({}); });
+    const Entry entry = stored.is_opaque()
+                            ? stored
+                            : about(stored.describe(), [&] { return stored.recompressed({}); });
     head = entry.head();
     Rope padded(entry.stored_payload());
     padded.append(std::string(entry.header().payload_size - padded.size(), '\0'));
@@ -69,15 +71,19 @@ struct PackedImage {
   Blob frame = {};
   std::uint64_t stream_size = 0;
 
-  [[nodiscard]] std::uint64_t size() const { return entry->is_opaque() ? entry->header().payload_size : entry->size(); }
+  [[nodiscard]] std::uint64_t size() const {
+    return entry->is_opaque() ? entry->header().payload_size : entry->size();
+  }
   [[nodiscard]] bool is(Kind kind) const {
-    return !entry->is_opaque() && (kind == Kind::ptx ? is_ptx(entry->kind()) : entry->kind() == kind);
+    return !entry->is_opaque() &&
+           (kind == Kind::ptx ? is_ptx(entry->kind()) : entry->kind() == kind);
   }
 };
 
 class PackWriter {
  public:
-  PackWriter(const std::vector<std::vector<Entry>>& modules, CompressMode mode) : effort_(effort_for(mode)) {
+  PackWriter(const std::vector<std::vector<Entry>>& modules, CompressMode mode)
+      : effort_(effort_for(mode)) {
     for (const std::vector<Entry>& module : modules) {
       add_module(module);
     }
@@ -111,8 +117,8 @@ class PackWriter {
       images_.push_back({&entry, static_cast<std::uint32_t>(modules_.size() - 1)});
       size += std::min(images_.back().size(), FATBIN_LARGEST_MODULE) + entry.header().header_size;
       if (size > FATBIN_LARGEST_MODULE || module.size() > FATBIN_MOST_IMAGES_IN_MODULE) {
-        throw Error("a module of a solid pack is limited to {} images of {} GiB in all", FATBIN_MOST_IMAGES_IN_MODULE,
-                    FATBIN_LARGEST_MODULE >> 30);
+        throw Error("a module of a solid pack is limited to {} images of {} GiB in all",
+                    FATBIN_MOST_IMAGES_IN_MODULE, FATBIN_LARGEST_MODULE >> 30);
       }
     }
     choose_bases(module);
@@ -126,7 +132,8 @@ class PackWriter {
       by_kind[images_[index].entry->kind()].push_back(index);
     }
     for (auto& [kind, order] : by_kind) {
-      std::ranges::stable_sort(order, {}, [&](std::uint32_t index) { return images_[index].entry->arch(); });
+      std::ranges::stable_sort(order, {},
+                               [&](std::uint32_t index) { return images_[index].entry->arch(); });
       constexpr std::size_t longest_run = (2 * FATBIN_DEEPEST_CHAIN) + 1;
       const std::size_t runs = (order.size() + longest_run - 1) / longest_run;
       for (std::size_t run = 0; run < runs; ++run) {
@@ -134,7 +141,8 @@ class PackWriter {
         const std::size_t end = order.size() * (run + 1) / runs;
         const std::size_t middle = (first + end) / 2;
         for (std::size_t at = first; at < end; ++at) {
-          images_[order[at]].base = at == middle ? FATBIN_NONE : order[at < middle ? at + 1 : at - 1];
+          images_[order[at]].base =
+              at == middle ? FATBIN_NONE : order[at < middle ? at + 1 : at - 1];
         }
       }
     }
@@ -164,7 +172,8 @@ class PackWriter {
       image.head = std::move(unpacked.head);
       ShapeMap shapes;
       TemplateCounts templates;
-      for (const Bytes code : image.is(Kind::cubin) ? code_sections(unpacked.payload.bytes()) : std::vector<Bytes>()) {
+      for (const Bytes code :
+           image.is(Kind::cubin) ? code_sections(unpacked.payload.bytes()) : std::vector<Bytes>()) {
         count_shapes(code, shapes);
       }
       count_templates(image.is(Kind::ptx) ? unpacked.payload.bytes() : "", templates);
@@ -191,7 +200,8 @@ class PackWriter {
     } else if (!image.plain && image.is(Kind::ptx)) {
       stream = ptx_stream(payload.bytes(), templates_);
     }
-    const bool is_usable = stream && payload.size() / FATBIN_BEST_STREAM_RATIO <= stream->bytes.size();
+    const bool is_usable =
+        stream && payload.size() / FATBIN_BEST_STREAM_RATIO <= stream->bytes.size();
     return is_usable ? std::move(*stream) : Stream::plain(payload.bytes());
   }
 
@@ -210,7 +220,8 @@ class PackWriter {
         }
       }
       // The larger the library, the thinner the sample.
-      const auto rarity = static_cast<std::uint32_t>(std::clamp<std::uint64_t>(std::bit_ceil(size >> 22), 8, 65536));
+      const auto rarity = static_cast<std::uint32_t>(
+          std::clamp<std::uint64_t>(std::bit_ceil(size >> 22), 8, 65536));
       std::vector<Sketch> sketches(modules_.size());
       for_each_of(roots, [&](std::uint32_t index) {
         const Stream stream = stream_of(index);
@@ -227,7 +238,8 @@ class PackWriter {
 
   [[nodiscard]] std::uint32_t twin_in(const Indices& module, const Entry& entry) const {
     const auto twin = std::ranges::find_if(module, [&](std::uint32_t index) {
-      return images_[index].entry->kind() == entry.kind() && images_[index].entry->arch() == entry.arch();
+      return images_[index].entry->kind() == entry.kind() &&
+             images_[index].entry->arch() == entry.arch();
     });
     return twin != module.end() ? *twin : FATBIN_NONE;
   }
@@ -248,13 +260,15 @@ class PackWriter {
       for (std::uint32_t at = index; at != FATBIN_NONE; at = images_[at].base) {
         chain.insert(chain.begin(), {images_[at].leader, at});
       }
-      chain.erase(chain.begin(), chain.end() - static_cast<std::ptrdiff_t>(std::min(chain.size(), effort_.prefix_streams + 1)));
+      chain.erase(chain.begin(), chain.end() - static_cast<std::ptrdiff_t>(std::min(
+                                                   chain.size(), effort_.prefix_streams + 1)));
       std::string all;
       for (const std::uint32_t link : chain) {
         all += streams.at(link).bytes;
       }
       const Stream& stream = streams.at(index);
-      images_[index].frame = compress_in_parts(all, all.size() - stream.bytes.size(), stream.part_ends, effort_.level);
+      images_[index].frame =
+          compress_in_parts(all, all.size() - stream.bytes.size(), stream.part_ends, effort_.level);
       images_[index].stream_size = stream.bytes.size();
     });
   }
@@ -262,7 +276,9 @@ class PackWriter {
   void compress_all() {
     // The followers of one leader go together, so that its streams are made less often.
     std::vector<Indices> order = modules_;
-    std::ranges::stable_sort(order, {}, [&](const Indices& module) { return module.empty() ? 0 : images_[module.front()].leader; });
+    std::ranges::stable_sort(order, {}, [&](const Indices& module) {
+      return module.empty() ? 0 : images_[module.front()].leader;
+    });
     Indices batch;
     std::uint64_t size = 0;
     for (const Indices& module : order) {
@@ -336,7 +352,8 @@ class PackWriter {
       PackedImage& image = images_[index];
       if (!comes_back(written.at(index), Unpacked(*image.entry))) {
         if (std::exchange(image.plain, true)) {
-          throw Error("{} does not come back from the solid pack, so none was written", image.entry->describe());
+          throw Error("{} does not come back from the solid pack, so none was written",
+                      image.entry->describe());
         }
         all_come_back = false;
       }
@@ -346,7 +363,8 @@ class PackWriter {
 
   static bool comes_back(const Entry& written, const Unpacked& original) {
     try {
-      return written.head() == original.head && written.stored_payload().bytes() == original.payload.bytes();
+      return written.head() == original.head &&
+             written.stored_payload().bytes() == original.payload.bytes();
     } catch (const Error&) {
       return false;
     }
