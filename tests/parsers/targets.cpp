@@ -275,7 +275,7 @@ std::string columns_seed(Bytes pack) {
 
 /// Whatever the bytes of an image, they come back.
 void solid_writer(Bytes input) {
-  const Kind kind = input.starts_with("\177") ? Kind::cubin : Kind::ptx;
+  const Kind kind = input.starts_with('\177') ? Kind::cubin : Kind::ptx;
   const std::vector<Entry> entries = {{{.kind = kind, .sm = 90}, "", std::nullopt, borrow(input)}};
   const std::string pack = flat(write_solid({entries}, CompressMode::speed));
   require(unpack_in_c(pack, 0) == flat(write_container(entries)), "an image does not come back");

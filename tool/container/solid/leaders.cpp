@@ -53,8 +53,9 @@ class Likeness {
     candidates_.resize(sketches.size());
     std::iota(candidates_.begin(), candidates_.end(), 0);
     std::erase_if(candidates_, [&](std::uint32_t module) { return reach[module] == 0; });
-    std::ranges::stable_sort(candidates_, std::greater(),
-                             [&](std::uint32_t module) { return reach[module]; });
+    std::ranges::sort(candidates_, [&](std::uint32_t one, std::uint32_t other) {
+      return std::pair(reach[other], one) < std::pair(reach[one], other);
+    });
     candidates_.resize(std::min(candidates_.size(), most_candidates));
     for (const std::uint32_t module : candidates_) {
       rows_[module].resize(sketches.size());

@@ -132,8 +132,7 @@ class PackWriter {
       by_kind[images_[index].entry->kind()].push_back(index);
     }
     for (auto& [kind, order] : by_kind) {
-      std::ranges::stable_sort(order, {},
-                               [&](std::uint32_t index) { return images_[index].entry->arch(); });
+      std::ranges::sort(order, {}, [&](std::uint32_t index) { return std::pair(images_[index].entry->arch(), index); });
       constexpr std::size_t longest_run = (2 * FATBIN_DEEPEST_CHAIN) + 1;
       const std::size_t runs = (order.size() + longest_run - 1) / longest_run;
       for (std::size_t run = 0; run < runs; ++run) {
@@ -276,8 +275,9 @@ class PackWriter {
   void compress_all() {
     // The followers of one leader go together, so that its streams are made less often.
     std::vector<Indices> order = modules_;
-    std::ranges::stable_sort(order, {}, [&](const Indices& module) {
-      return module.empty() ? 0 : images_[module.front()].leader;
+    std::erase(order, Indices());
+    std::ranges::sort(order, {}, [&](const Indices& module) {
+      return std::pair(images_[module.front()].leader, module.front());
     });
     Indices batch;
     std::uint64_t size = 0;
