@@ -109,8 +109,10 @@ static const char* fatbin_read_version2(struct fatbin2_pack* pack, const unsigne
   frame.size = fatbin_u32(data + 24);
   frame.decoded_size = fatbin_u32(data + 28);
   frame.bytes = fatbin_take(&frames, frame.size);
-  if (!fatbin_could_expand(frame, FATBIN_LARGEST_TABLE) ||
-      (pack->directory = fatbin_inflate_table(frame)) == NULL) {
+  if (fatbin_could_expand(frame, FATBIN_LARGEST_TABLE)) {
+    pack->directory = fatbin_inflate_table(frame);
+  }
+  if (pack->directory == NULL) {
     return "damaged: the solid pack's list of images does not decode";
   }
   directory = fatbin_reader_of(pack->directory, (size_t)frame.decoded_size);

@@ -89,7 +89,7 @@ enum { FATBIN_NEW_REGISTER, FATBIN_RECENT_REGISTER, FATBIN_NEAR_LAST_IN_SLOT };
 
 /* A new register is told from one of the last few runs of numbers. A far one starts a new run. */
 static inline void fatbin_move_cursors(uint32_t* cursors, unsigned used, uint32_t number) {
-  unsigned at = (uint32_t)(number - cursors[used] + 8) <= 16 ? used : FATBIN_CURSORS - 1;
+  unsigned at = number - cursors[used] + 8 <= 16 ? used : FATBIN_CURSORS - 1;
   for (; at > 0; --at) {
     cursors[at] = cursors[at - 1];
   }

@@ -157,7 +157,9 @@ static int fatbin_write_line(struct fatbin_ptx* ptx, struct fatbin_text text,
   for (; at < text.size; ++at) {
     const unsigned byte = text.bytes[at];
     uint32_t own = 0;
-    if (!fatbin_is_marker(byte) || (byte == FATBIN_ESCAPE && ++at < text.size)) {
+    const int escapes = byte == FATBIN_ESCAPE && at + 1 < text.size;
+    if (escapes || !fatbin_is_marker(byte)) {
+      at += escapes ? 1 : 0;
       if (!fatbin_write_text(ptx, text.bytes + at, 1)) {
         return 0;
       }

@@ -142,7 +142,10 @@ static const char* fatbin_decode(const struct fatbin2_pack* pack, struct fatbin_
   const size_t size = (size_t)pack->records[index].size;
   const unsigned char* bytes;
   struct fatbin_reader stream;
-  if (work->context == NULL && (work->context = ZSTD_createDCtx()) == NULL) {
+  if (work->context == NULL) {
+    work->context = ZSTD_createDCtx();
+  }
+  if (work->context == NULL) {
     return FATBIN_NO_MEMORY;
   }
   bytes = fatbin_stream(pack, work, index, 0);

@@ -5,7 +5,7 @@
 #include "pack_directory.h"
 
 #define FATBIN_V1_SHAPE_BYTES 13u
-#define FATBIN_V1_COLUMNS (256u * FATBIN_V1_SHAPE_BYTES)
+#define FATBIN_V1_COLUMNS ((size_t)256 * FATBIN_V1_SHAPE_BYTES)
 
 static uint64_t fatbin_v1_checksum(const unsigned char* data, size_t size) {
   uint64_t sum = 0;
@@ -76,7 +76,7 @@ static int fatbin_v1_find_columns(struct fatbin_shapes shapes, const unsigned ch
       next[(size_t)shape[0] * FATBIN_V1_SHAPE_BYTES + byte] += uses[index / FATBIN_V1_SHAPE_BYTES];
     }
   }
-  for (index = 0; index < (size_t)FATBIN_V1_COLUMNS; ++index) {
+  for (index = 0; index < FATBIN_V1_COLUMNS; ++index) {
     const size_t length = next[index];
     next[index] = (size_t)offset;
     offset += length;
@@ -86,7 +86,7 @@ static int fatbin_v1_find_columns(struct fatbin_shapes shapes, const unsigned ch
 
 static int fatbin_v1_join_code(struct fatbin_shapes shapes, const unsigned char* rows, size_t count,
                                struct fatbin_reader columns, unsigned char* out) {
-  size_t* next = (size_t*)calloc((size_t)FATBIN_V1_COLUMNS + shapes.count, sizeof *next);
+  size_t* next = (size_t*)calloc(FATBIN_V1_COLUMNS + shapes.count, sizeof *next);
   const int sound = next != NULL && fatbin_v1_find_columns(shapes, rows, count, columns.left, next);
   for (; sound && count > 0; --count, rows += FATBIN_ROW_SIZE, out += 16) {
     const unsigned char* shape = shapes.bytes + (size_t)fatbin_u16(rows) * 16;

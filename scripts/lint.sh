@@ -54,6 +54,10 @@ mingw=$(dirname "$(x86_64-w64-mingw32-g++-posix -print-libgcc-file-name)")/inclu
 files '*_windows.cpp' | tidy --checks=-performance-no-int-to-ptr -- -std=c++20 -Itool -DFMT_CONSTEVAL= \
   --target=x86_64-w64-mingw32 -isystem "$mingw" -isystem "$mingw/x86_64-w64-mingw32"
 
+# The linker's --wrap dictates reserved names.
+files runtime/pack.c runtime/lazy/all.c | tidy --header-filter=/runtime/ \
+  --checks=-bugprone-reserved-identifier,-bugprone-suspicious-include -- -std=gnu99 -Wall -Wextra
+
 # Programs include headers that embed_fatbin would generate.
 for name in kernels kernel doubler tripler zstd; do
   sed "s/@NAME@/$name/g; s/@TAG@//g" templates/header.h.in >"$headers/$name.fatbin.h"
@@ -62,5 +66,5 @@ for name in kernels k; do
   sed "s/@NAME@/$name/g; s/@TAG@//g; s/_H$/_SOLID_H/" templates/solid_header.h.in >>"$headers/$name.fatbin.h"
 done
 flags=(-Wall -Wextra -I"$headers" -Itool/nvfatbin/include -isystem "$CUDAToolkit_ROOT/include")
-files 'examples/*.cpp' 'bench/*.cpp' | tidy -- -std=c++17 "${flags[@]}"
+files 'examples/*.cpp' 'bench/*.cpp' 'tests/gpu/*.cpp' | tidy -- -std=c++17 "${flags[@]}"
 files 'tests/*.c' | tidy -- "${flags[@]}"

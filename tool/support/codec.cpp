@@ -91,7 +91,7 @@ Blob compress_in_parts(Bytes data, std::size_t prefix_size, std::span<const std:
   const std::size_t capacity = ZSTD_compressBound(input.size()) + (32 * part_ends.size());
   const Blob frame = fill_buffer(capacity, [&](char* start, std::size_t) {
     ZSTD_outBuffer out{start, capacity, 0};
-    ZSTD_inBuffer in{input.data(), 0, 0};
+    ZSTD_inBuffer in{input.data(), input.size(), 0};
     const auto write_up_to = [&](std::size_t end, ZSTD_EndDirective then) {
       in.size = end;
       if (checked(ZSTD_compressStream2(context.get(), &out, &in, then)) != 0) {
