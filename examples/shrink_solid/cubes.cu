@@ -1,14 +1,15 @@
 #include <fatbin_solid.h>
 
-__managed__ int total;
+__device__ int total;
 
 __global__ void add_cubes() { atomicAdd(&total, threadIdx.x * threadIdx.x * threadIdx.x); }
 
 int sum_of_cubes(int count) {
-  total = 0;
+  int result = 0;
+  cudaMemcpyToSymbol(total, &result, sizeof result);
   add_cubes<<<1, count>>>();
-  cudaDeviceSynchronize();
-  return total;
+  cudaMemcpyFromSymbol(&result, total, sizeof result);
+  return result;
 }
 
 // For a caller that would rather not wait at a first launch.

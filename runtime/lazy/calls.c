@@ -167,3 +167,6 @@ WRAP(cudaGraphExecMemcpyNodeSetParamsFromSymbol,
      (void *graph, void *node, void *to, void *symbol, size_t count, size_t offset, int kind),
      (graph, node, to, symbol, count, offset, kind), fatbin_lazy_need(symbol))
 /* clang-format on */
+
+/* CUDA 13 dropped that function. Unlike a call, a look at its address cannot start the driver. */
+bool fatbin_lazy_is_cuda_12(void) { return __real_cudaLaunchCooperativeKernelMultiDevice != NULL; }

@@ -19,6 +19,7 @@ struct directory {
     uint64_t size;
     uint64_t module_count;
   } packs[PACK_COUNT];
+  uint64_t shares_runtime;
 };
 
 __asm__(
@@ -30,7 +31,7 @@ __asm__(
     ".ascii \"FATBLAZY\"\n"
     ".long 1\n"
     ".long __wrap___cudaRegisterFatBinary - .\n"
-    ".zero 48\n"
+    ".zero 56\n"
     ".popsection\n");
 #ifdef __cplusplus
 extern "C" {
@@ -76,6 +77,8 @@ static const fatbin2_pack* open_pack(int pack, const char** why) {
 uint32_t fatbin_lazy_module_count(void) {
   return (uint32_t)fatbin_lazy_directory.packs[MODULES].module_count;
 }
+
+bool fatbin_lazy_shares_runtime(void) { return fatbin_lazy_directory.shares_runtime != 0; }
 
 bool fatbin_lazy_find_module(const void* data, uint32_t* number) {
   return find_in(MODULES, data, number);

@@ -101,6 +101,9 @@ FATBIN_LAZY_C void __real___cudaUnregisterFatBinary(void** handle);
 /* registration.c */
 FATBIN_LAZY_API void fatbin_lazy_pass_on(void** handle, const struct fatbin_lazy_item* item);
 
+/* calls.c */
+FATBIN_LAZY_API bool fatbin_lazy_is_cuda_12(void);
+
 /* modules.c */
 /* Gives null for a module that is not packed. */
 FATBIN_LAZY_API struct fatbin_lazy_module* fatbin_lazy_begin(const void* wrapper);
@@ -124,6 +127,7 @@ FATBIN_LAZY_API void fatbin_lazy_forget_owners(void);
 
 /* images.c */
 FATBIN_LAZY_API uint32_t fatbin_lazy_module_count(void);
+FATBIN_LAZY_API bool fatbin_lazy_shares_runtime(void);
 FATBIN_LAZY_API bool fatbin_lazy_find_module(const void* data, uint32_t* number);
 FATBIN_LAZY_API struct fatbin_lazy_gpus fatbin_lazy_find_gpus(void);
 /* Does the module seem to have an image for one of the GPUs? One thread at a time may ask. */

@@ -55,7 +55,9 @@ static void start_up(void) {
   if (!knows_of_forks) {
     knows_of_forks = pthread_atfork(NULL, NULL, reset_lock) == 0;
   }
-  wants_all = environment_wants_all();
+  /* The static runtime of CUDA 12 does not tell a context about modules that come after it. */
+  wants_all =
+      environment_wants_all() || (!fatbin_lazy_shares_runtime() && fatbin_lazy_is_cuda_12());
   FATBIN_LAZY_STORE(modules, (struct fatbin_lazy_module*)fatbin_lazy_grow(
                                  NULL, 0, fatbin_lazy_module_count(), sizeof *modules));
   if (!wants_all) {
@@ -191,7 +193,9 @@ struct fatbin_lazy_module* fatbin_lazy_module_of(void** handle) {
 
 void fatbin_lazy_add(void** handle, const struct fatbin_lazy_item* item) {
   struct fatbin_lazy_module* module = fatbin_lazy_module_of(handle);
-  if (module && module->state == FATBIN_LAZY_RECORDING) {
+  /* The static runtime never sets up a __managed__ variable that comes after the driver's start. */
+  if (module && module->state == FATBIN_LAZY_RECORDING &&
+      (item->kind != FATBIN_LAZY_MANAGED || fatbin_lazy_shares_runtime())) {
     append_item(module, item);
     return;
   }

@@ -8,20 +8,16 @@ from support.shrinking import assert_only_for_90, module, section
 from support.tools import fatbin, program, read, run
 
 PART = """__device__ int table[9000] = {1};
-__managed__ int counter;
-extern "C" __global__ void part(int* x) { *x = table[*x] + counter; }
+extern "C" __global__ void part(int* x) { *x = table[*x]; }
 void launch_part() { part<<<1, 1>>>(nullptr); }
-int count() { return counter; }
 """
 APP = """#include <fatbin_solid.h>
 void launch_part();
-int count();
 extern "C" __global__ void own(int* x) { *x = 1; }
 int main(int, char** words) {
   while (*++words) {
     if (**words == 'o') own<<<1, 1>>>(nullptr);
     if (**words == 'p') launch_part();
-    if (**words == 'c') count();
     if (**words == 'a') fatbin_load_all();
   }
 }
@@ -55,13 +51,19 @@ def test_static_library_goes_into_the_pack(scratch, generator, languages):
     assert "stay out" not in project.build()
     app = project.file("app")
     assert events(app) == [] and project.actions() == []
-    assert named(events(app, "p"), "register") == ["part", "table", "counter"]
+    assert named(events(app, "p"), "register") == ["part", "table"]
     assert seen() == [["cubin 90"]]
-    assert "own" not in named(events(app, "c"), "register") and "part" in named(
-        events(app, "c"), "register"
-    )
     assert {"own", "part"} <= set(named(events(app, "a"), "register"))
     assert "zstd" not in run("readelf", "-d", app).stdout
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_managed_variables_come_early_only_for_the_static_runtime(project, shared):
+    mocked(project).edit("CMakeLists.txt", str(mock()), str(mock(shared)))
+    project.write("part.cu", "__managed__ int counter;\nvoid launch_part() { ++counter; }")
+    assert ("__managed__ variables unpacked at start-up" in project.build()) == (not shared)
+    assert named(events(project.file("app")), "register") == ["counter"] * (not shared)
+    assert named(events(project.file("app"), "p"), "register") == ["counter"]
 
 
 def test_keywords_and_configurations(scratch):

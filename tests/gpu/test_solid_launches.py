@@ -23,9 +23,12 @@ def test_launches(flavour, cuda):
     expect("", "host", "calls")
     expect("", "host", "calls", CUDA_MODULE_LOADING="EAGER")
     expect("", "host", "launch", "load_all", "calls", CUDA_FORCE_PTX_JIT=1)
-    expect("instance: 1\n", "host", "unfit", "templates", "threads")
-    expect("constructor: 2\n" * 4, "host", "launch", IN_CONSTRUCTORS=1)
+    expect("", "host", "unfit", "templates", "threads")
+    expect("constructor: 1\n" * 4, "host", "launch", IN_CONSTRUCTORS=1)
     expect("closed\n" * 2, "host", "reopen", "launch", "reopen", "calls")
+    expect("", "host", "managed_on_host")
+    expect("", "host", "launch", "managed_on_host")
+    expect("", "host", "launch", "managed_on_gpu")
     expect("", "host", "fork", "launch")
     expect("", "host", "fork", "launch", FATBIN_LOAD_ALL=1)
     if flavour == "shared":
@@ -33,9 +36,8 @@ def test_launches(flavour, cuda):
             "handed over: error\nhanded over: ran\n", "host", "hand over", "load_all", "hand over"
         )
         expect("handed over: ran\n", "host", "hand over", FATBIN_LOAD_ALL=1)
-    for name in ("separate", "nested", "lto"):
+    for name in ("separate", "managed", "nested", "lto"):
         expect("42\n", name)
-    expect("42\n", "separate", "managed first")
     expect("42\n", "separate", CUDA_MODULE_LOADING="EAGER")
     expect("42\n", "separate", CUDA_FORCE_PTX_JIT=1)
     assert not failures, "\n".join(failures)

@@ -147,7 +147,7 @@ def seen():
     return [slots(file) for file in sorted(Path().glob("seen*"))]
 
 
-LAUNCH_FILES = ["libops.so", "liblauncher.so", "host", "separate", "nested", "lto"]
+LAUNCH_FILES = ["libops.so", "liblauncher.so", "host", "separate", "managed", "nested", "lto"]
 LAUNCH_FLAVOURS = {
     "static": ["-DCMAKE_CUDA_ARCHITECTURES=80;90"],
     "shared": [
@@ -173,7 +173,9 @@ def build_launches(flavour, cuda=None):
         project.env = {"CUDAToolkit_ROOT": dependency(cuda)}
         options.append(f"-DCMAKE_CUDA_COMPILER={dependency(cuda)}/bin/nvcc")
     project.configure(*LAUNCH_FLAVOURS[flavour], *options)
-    assert "stay out" not in project.build()
+    output = project.build()
+    assert "stay out" not in output
+    assert ("CUDA 12 needs all modules" in output) == (flavour != "shared" and cuda is not None)
     for library in dependency(cuda).glob("lib/libcudart.so.12") if cuda else []:
         shutil.copy(library, project.binary)
     return project.binary

@@ -94,6 +94,9 @@ def test_every_registration_that_the_runtime_offers_is_wrapped(cuda):
     library = next((include_folder(cuda).parent).glob("lib*/libcudart.so"))
     names = re.findall(r" (__cuda(?:Register|Unregister)\w+)", run("nm", "-D", library).stdout)
     assert len(names) > 5 and set(names) <= set(wrapped_functions())
+    # The runtime tells the releases apart by this function.
+    symbols = run("nm", library.with_name("libcudart_static.a")).stdout
+    assert (" cudaLaunchCooperativeKernelMultiDevice\n" in symbols) == cuda.startswith("cuda-12")
 
 
 @pytest.mark.parametrize("cuda", TOOLKITS)

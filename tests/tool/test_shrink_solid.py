@@ -199,6 +199,14 @@ def test_rare_registration_is_not_put_off():
     assert named(events("./app", "v", "2"), "use") == ["variable1", "k2"]
 
 
+def test_static_runtime_of_cuda_12_gets_everything_at_start_up():
+    old = write("old.c", "void cudaLaunchCooperativeKernelMultiDevice(void) {}")
+    solid(old)
+    assert {"k0", "k1", "k2"} <= set(named(events("./app"), "register"))
+    solid(old, shared_runtime=True)
+    assert events("./app") == []
+
+
 def test_damaged_pack_is_reported():
     solid()
     pack = section("app", ".nv_fatbin")

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "container/host_file.hpp"
+#include "image/cubin.hpp"
 #include "inspect/kernels.hpp"
 #include "shrink/elf_sections.hpp"
 #include "support/error.hpp"
@@ -266,9 +267,60 @@ void keep_links_whole(bool is_linked_elsewhere, std::vector<Candidate>& candidat
   }
 }
 
+/// What the runtime registers at start-up under the static CUDA runtime. It finds that out by itself,
+/// so this serves only to tell the user.
+struct EarlySigns {
+  bool is_cuda_13 = false;
+  bool has_managed = false;
+};
+
+EarlySigns early_signs(const Container& container) {
+  auto entry = std::ranges::find(container.entries, Kind::cubin, &Entry::kind);
+  if (entry == container.entries.end()) {
+    entry = std::ranges::find(container.entries, Kind::ptx, &Entry::kind);
+  }
+  if (entry == container.entries.end() || entry->is_opaque()) {
+    return {};
+  }
+  const Blob image = entry->decode();
+  if (entry->kind() == Kind::ptx) {
+    return {entry->code_version() >= Version{9, 0}, contains(image.bytes(), ".attribute(.managed)")};
+  }
+  constexpr int managed = 4;
+  return {cubin_release(image.bytes()).has_value(),
+          std::ranges::any_of(ElfFile(image.bytes()).symbols(), [](const ElfFile::Symbol& symbol) {
+            return (symbol.record.other & managed) != 0;
+          })};
+}
+
+Strings notes_on_early_modules(const std::vector<Container>& containers,
+                               const std::vector<std::size_t>& packed) {
+  bool is_cuda_13 = false;
+  std::vector<std::size_t> managing;
+  for (const std::size_t index : packed) {
+    const EarlySigns signs = early_signs(containers[index]);
+    is_cuda_13 |= signs.is_cuda_13;
+    if (signs.has_managed) {
+      managing.push_back(index);
+    }
+  }
+  constexpr std::string_view remedy = "CUDA_RUNTIME_LIBRARY Shared puts that off until first use";
+  if (!is_cuda_13 && !packed.empty()) {
+    return {formatted("the static runtime of CUDA 12 needs all modules unpacked at start-up ({})",
+                      remedy)};
+  }
+  if (!managing.empty()) {
+    return {formatted(
+        "the static CUDA runtime needs modules with __managed__ variables unpacked at start-up "
+        "({}): {}",
+        remedy, name_containers(containers, managing))};
+  }
+  return {};
+}
+
 }  // namespace
 
-Strings choose_deferrable(const ElfFile& elf_file, const Directory& directory,
+Strings choose_deferrable(const ElfFile& elf_file, Directory& directory,
                           const std::vector<Pointer>& pointers,
                           const std::vector<Container>& containers, SlotSections& sections) {
   const DynamicSymbols symbols = read_dynamic_symbols(elf_file);
@@ -293,7 +345,10 @@ Strings choose_deferrable(const ElfFile& elf_file, const Directory& directory,
                                 name_containers(containers, indices)));
     }
   }
-  if (symbols.shares_runtime && groups.contains(Obstacle::none)) {
+  directory.record.shares_runtime = symbols.shares_runtime ? 1 : 0;
+  if (!symbols.shares_runtime) {
+    extend(notes, notes_on_early_modules(containers, groups[Obstacle::none]));
+  } else if (groups.contains(Obstacle::none)) {
     notes.emplace_back(
         "it shares the CUDA runtime with other libraries. If it hands one of them the address of a "
         "kernel or device variable, it must call fatbin_load_all() first");

@@ -8,8 +8,9 @@
 
 namespace fatbin {
 
-/// Sets `may_be_packed` where only the runtime can reach a container. Gives sentences on the rest.
-Strings choose_deferrable(const ElfFile& elf_file, const Directory& directory,
+/// Sets `may_be_packed` where only the runtime can reach a container. Gives sentences on the rest,
+/// and notes the kind of CUDA runtime in the directory.
+Strings choose_deferrable(const ElfFile& elf_file, Directory& directory,
                           const std::vector<Pointer>& pointers,
                           const std::vector<Container>& containers, SlotSections& sections);
 

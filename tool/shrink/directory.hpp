@@ -22,6 +22,8 @@ struct DirectoryRecord {
   std::int32_t register_function = 0;  ///< from this field
   /// That of the modules, and that of the inputs of their device links.
   std::array<Pack, 2> packs = {};
+  /// 1 if the CUDA runtime is a shared library, which takes modules at any time.
+  std::uint64_t shares_runtime = 0;
 };
 
 struct Directory {

@@ -6,10 +6,8 @@
 
 static __device__ int variable = 7;
 static __constant__ int constant = 30;
-static __managed__ int managed = 5;
 
 static __global__ void answer(int* value) { *value = variable + constant + 5; }
-static __global__ void add_managed(int* value) { *value = managed += 37; }
 
 // A kernel and a variable of another module, for nodes that are changed afterwards.
 const void* other_kernel();
@@ -180,9 +178,6 @@ const Call calls[] = {
     cudaMemcpyToSymbolAsync(variable, v, 4, 0, on_device);
     answer<<<1, 1>>>(v);
   }) == 35),
-  CALL("managed, on the host first", managed += 1;
-    return result_of([](int* v) { add_managed<<<1, 1>>>(v); }) == 43 && managed == 43),
-  CALL("managed, on the GPU first", return answers([](int* v) { add_managed<<<1, 1>>>(v); }) && managed == 42),
 
   CALL("kernel node", return graph_answers([](Graph& g, Nodes& n) {
     cudaGraphAddKernelNode(&g.node, g.graph, nullptr, 0, &n.own);

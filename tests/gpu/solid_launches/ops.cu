@@ -33,10 +33,6 @@ int fails(const char* what, bool works) {
 static __device__ int spare = 99;
 static __global__ void one(int* value) { *value = 1; }
 
-static int launch_one() {
-  return result_of([](int* value) { one<<<1, 1>>>(value); });
-}
-
 const void* other_kernel() { return reinterpret_cast<const void*>(one); }
 const void* other_variable() { return &spare; }
 
@@ -45,7 +41,7 @@ void add_module(const Call* calls, int count, const void* kernel) {
   call_count = count;
   // This runs in the static constructor of a module, while later ones are not yet registered.
   if (std::getenv("IN_CONSTRUCTORS") != nullptr && module_count % 20 == 0) {
-    std::printf("constructor: %d\n", launch_one() + int{calls[0].works()});
+    std::printf("constructor: %d\n", int{calls[0].works()});
   }
 }
 
@@ -82,13 +78,17 @@ ENTRY int templates() {
   const int own = launch_only_in_second();
   const int second = launch_in_second();
   const int first = launch_in_first();
-  std::printf("instance: %d\n", first);
-  return fails("templates", own == 20 && first > 0 && first == second);
+  // CUDA 12 by itself takes either instance.
+  const bool is_right = first == 1 || (first == 2 && CUDART_VERSION < 13000);
+  return fails("templates", own == 20 && is_right && first == second);
 }
 
 ENTRY int unfit() {
   return fails("no image", launch_unfit() == -cudaErrorNoKernelImageForDevice) + launch();
 }
+
+ENTRY int managed_on_host() { return fails("managed", managed_works(true)); }
+ENTRY int managed_on_gpu() { return fails("managed", managed_works(false)); }
 
 ENTRY int load_all() { return fatbin_load_all(); }
 ENTRY const void* last_kernel() { return modules[module_count - 1].kernel; }

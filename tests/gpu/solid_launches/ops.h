@@ -12,6 +12,7 @@ int launch_in_first();
 int launch_in_second();
 int launch_only_in_second();
 int launch_unfit();
+bool managed_works(bool on_host_first);
 
 // Runs `launch` on a zero in device memory, and gives the result, or minus the error.
 template <typename Launch>

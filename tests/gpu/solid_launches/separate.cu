@@ -2,7 +2,9 @@
 
 #include "ops.h"
 
+#ifdef MANAGED
 extern __managed__ int factor;
+#endif
 extern __constant__ int bias;
 __device__ int scaled(int value);
 
@@ -16,12 +18,13 @@ __global__ void outer(int* value) {
 #endif
 }
 
-int main(int count, char**) {
+int main() {
   const int two = 2;
-  if (count > 1) {
-    factor = 4;
-  }
-  cudaMemcpyToSymbol(bias, &two, sizeof two);
+  // The context comes before the module.
+  cudaFree(nullptr);
+#ifdef MANAGED
   factor = 4;
+#endif
+  cudaMemcpyToSymbol(bias, &two, sizeof two);
   std::printf("%d\n", result_of([](int* value) { outer<<<1, 1>>>(value); }));
 }
