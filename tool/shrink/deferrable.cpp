@@ -23,7 +23,7 @@ std::string_view explain(Obstacle obstacle) {
       return "they are not seen to be registered through Fatbin's runtime";
     case Obstacle::exported:
       return "they export kernels or variables, which another library could name to the shared "
-             "CUDA runtime (CUDA_VISIBILITY_PRESET hidden, or the static runtime, avoids that)";
+             "CUDA runtime (CUDA_VISIBILITY_PRESET hidden avoids that)";
     default:
       return "they belong to a device link that cannot be packed as a whole";
   }

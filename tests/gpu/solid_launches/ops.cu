@@ -40,7 +40,8 @@ void add_module(const Call* calls, int count, const void* kernel) {
   modules[module_count++] = {calls, kernel};
   call_count = count;
   // This runs in the static constructor of a module, while later ones are not yet registered.
-  if (std::getenv("IN_CONSTRUCTORS") != nullptr && module_count % 20 == 0) {
+  const char* period = std::getenv("IN_CONSTRUCTORS");
+  if (period != nullptr && module_count % std::atoi(period) == 0) {
     std::printf("constructor: %d\n", int{calls[0].works()});
   }
 }
