@@ -267,8 +267,8 @@ void keep_links_whole(bool is_linked_elsewhere, std::vector<Candidate>& candidat
   }
 }
 
-/// What the runtime registers at start-up under the static CUDA runtime. It finds that out by itself,
-/// so this serves only to tell the user.
+/// What the runtime registers at start-up under the static CUDA runtime. It finds that out by
+/// itself, so this serves only to tell the user.
 struct EarlySigns {
   bool is_cuda_13 = false;
   bool has_managed = false;
@@ -284,7 +284,8 @@ EarlySigns early_signs(const Container& container) {
   }
   const Blob image = entry->decode();
   if (entry->kind() == Kind::ptx) {
-    return {entry->code_version() >= Version{9, 0}, contains(image.bytes(), ".attribute(.managed)")};
+    return {entry->code_version() >= Version{9, 0},
+            contains(image.bytes(), ".attribute(.managed)")};
   }
   constexpr int managed = 4;
   return {cubin_release(image.bytes()).has_value(),
