@@ -24,7 +24,7 @@ def test_launches(flavour, cuda):
     expect("", "host", "calls", CUDA_MODULE_LOADING="EAGER")
     expect("", "host", "launch", "load_all", "calls", CUDA_FORCE_PTX_JIT=1)
     expect("", "host", "unfit", "templates", "threads")
-    # With or without SOLID, the static runtime of CUDA 12 fails on a module that comes after a launch.
+    # Even without SOLID, the static runtime of CUDA 12 fails on a module registered after a launch.
     period = 80 if cuda and flavour == "static" else 20
     expect("constructor: 1\n" * (80 // period), "host", "launch", IN_CONSTRUCTORS=period)
     expect("closed\n" * 2, "host", "reopen", "launch", "reopen", "calls")

@@ -200,7 +200,7 @@ def test_rare_registration_is_not_put_off():
 
 
 def test_static_runtime_of_cuda_12_gets_everything_at_start_up():
-    old = write("old.c", "void cudaLaunchCooperativeKernelMultiDevice(void) {}")
+    old = str(write("old.c", "void cudaLaunchCooperativeKernelMultiDevice(void) {}"))
     solid(old)
     assert {"k0", "k1", "k2"} <= set(named(events("./app"), "register"))
     solid(old, shared_runtime=True)
