@@ -6,7 +6,7 @@ from xml.sax.saxutils import escape
 
 from measure import Row
 
-WIDTH, ORIGIN, DECADE, LINE, TOP = 820, 330, 180, 22, 50
+WIDTH, ORIGIN, DECADE, LINE, TOP = 860, 400, 180, 22, 50
 
 
 def position(ratio: float) -> float:

@@ -21,7 +21,7 @@ def make_solid(folder: Path, cubins: Cubins, *options: str) -> list[Command]:
 
 
 def sizes() -> Iterator[Row]:
-    folder, name = scratch("solid"), "fatbinary --compress-mode=size"
+    folder, name = scratch("solid"), "size mode"
 
     def kilobytes(file: str) -> float:
         return (folder / file).stat().st_size / 1000
