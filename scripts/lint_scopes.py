@@ -22,7 +22,7 @@ DOCUMENTED = re.compile(
 OPERATORS = re.compile(
     r"NOT|AND|OR|IN_LIST|MATCHES|(STR|VERSION_|PATH_)?(EQUAL|LESS|GREATER)(_EQUAL)?|TRUE|FALSE"
 )
-TESTS_OF_A_NAME = {"TARGET", "EXISTS", "COMMAND", "DEFINED", "POLICY", "IS_ABSOLUTE", "IS_SYMLINK"}
+TESTS_OF_A_NAME = {"TARGET", "EXISTS", "COMMAND", "DEFINED", "POLICY", "IS_ABSOLUTE", "IS_SYMLINK", "IS_DIRECTORY"}
 # These set a variable for each field or property named, from this argument on.
 READERS = {
     "_fatbin_get": 1,
@@ -34,11 +34,11 @@ READERS = {
 # Where CMake's commands have the variable that they set.
 OUTPUT_AT = {
     r"(set|unset|foreach|separate_arguments|get_\w+|find_(program|library|path|file)) ": 0,
-    r"(math|string (APPEND|PREPEND|MD5|SHA\d+|CONCAT)|file GLOB|cmake_path SET) ": 1,
-    r"(string JOIN|file (READ|STRINGS|TIMESTAMP|REAL_PATH|READ_SYMLINK|SIZE|MD5|SHA\d+)) ": 2,
+    r"(math|string (APPEND|PREPEND|MD5|SHA\d+|CONCAT|JSON)|file GLOB|cmake_path SET) ": 1,
+    r"(string (JOIN|CONFIGURE)|file (READ|STRINGS|TIMESTAMP|REAL_PATH|READ_SYMLINK|SIZE|MD5|SHA\d+)) ": 2,
     r"string (REPLACE|REGEX MATCH(ALL)?) ": 3,
     r"string REGEX REPLACE ": 4,
-    r"string (TOUPPER|TOLOWER|LENGTH|SUBSTRING|STRIP|MAKE_C_IDENTIFIER|COMPARE|FIND|REPEAT) ": -1,
+    r"string (TOUPPER|TOLOWER|LENGTH|SUBSTRING|STRIP|MAKE_C_IDENTIFIER|COMPARE|FIND|REPEAT|ASCII) ": -1,
     r"(list (LENGTH|GET|JOIN|FIND|SUBLIST)|cmake_path (GET|IS_PREFIX)) ": -1,
 }
 

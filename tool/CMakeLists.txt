@@ -179,6 +179,7 @@ add_library(
   steps/gpu_test.cpp
   steps/later_stages.cpp
   steps/llvm.cpp
+  steps/merge.cpp
   steps/nvcc.cpp
   steps/nvcc_options.cpp
   steps/nvlink.cpp

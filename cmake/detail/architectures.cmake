@@ -173,9 +173,20 @@ endfunction()
 
 # The architectures that a fatbin has with these spellings. It shows them in FATBIN_ARCHITECTURES.
 function(_fatbin_select_architectures name spellings out_real out_virtual)
-  _fatbin_get(${name} CALL TOOLKIT NO_CUBIN NO_PTX PTX_ARCHITECTURE)
+  _fatbin_get(${name} CALL TOOLKIT NO_CUBIN NO_PTX PTX_ARCHITECTURE SUPPORTED_ARCHITECTURES)
   _fatbin_require_toolkit("${CALL}" "${TOOLKIT}")
   _fatbin_read_architectures("${CALL}" ${TOOLKIT} "${spellings}" real virtual)
+  if(NOT SUPPORTED_ARCHITECTURES STREQUAL "")
+    _fatbin_read_architecture_patterns("${CALL}" "${SUPPORTED_ARCHITECTURES}" patterns)
+    _fatbin_keep_supported("${patterns}" "${real}" real)
+    _fatbin_keep_supported("${patterns}" "${virtual}" virtual)
+    # The property CUDA_ARCHITECTURES may still name others.
+    if(NOT real AND NOT virtual)
+      set(${out_real} "" PARENT_SCOPE)
+      set(${out_virtual} "" PARENT_SCOPE)
+      return()
+    endif()
+  endif()
   if(NO_CUBIN)
     set(real "")
   endif()
@@ -207,25 +218,52 @@ function(_fatbin_select_architectures name spellings out_real out_virtual)
   set(${out_virtual} "${virtual}" PARENT_SCOPE)
 endfunction()
 
-# For each of `architectures`, the one that the front end compiles for.
-function(_fatbin_front_end_architectures name architectures out_architectures)
+# The architecture whose PTX the keyword or the flags ask `arch` to be assembled from.
+function(_fatbin_ptx_architecture name arch out_arch)
   _fatbin_get(${name} CALL PTX_ARCHITECTURE SPELLINGS)
+  set(from "")
+  if(NOT PTX_ARCHITECTURE OR arch MATCHES "[af]$")
+    set(from ${arch})
+    if(SPELLINGS MATCHES "(^|;)${arch}-from-([^;]+)")
+      set(from ${CMAKE_MATCH_2})
+    endif()
+  elseif(NOT PTX_ARCHITECTURE MATCHES "[af]")
+    foreach(entry IN LISTS PTX_ARCHITECTURE)
+      if(entry LESS_EQUAL arch AND entry GREATER "0${from}")
+        set(from ${entry})
+      endif()
+    endforeach()
+  endif()
+  if(NOT from)
+    list(JOIN PTX_ARCHITECTURE " or " entries)
+    _fatbin_fail(
+      "${CALL}"
+      "PTX for ${entries} cannot be assembled for ${arch}."
+      "Start PTX_ARCHITECTURE with the lowest of ARCHITECTURES, and give no entry a suffix."
+    )
+  endif()
+  set(${out_arch} ${from} PARENT_SCOPE)
+endfunction()
+
+# For each of `architectures`, the one that the front end compiles for. Two share a pass only if they
+# have the same additions.
+function(_fatbin_front_end_architectures name architectures out_architectures)
+  _fatbin_get(${name} PTX_ARCHITECTURE SPELLINGS ADDITIONS)
+  set(${out_architectures} "${architectures}" PARENT_SCOPE)
+  if(NOT PTX_ARCHITECTURE AND NOT SPELLINGS MATCHES "-from-")
+    return()
+  endif()
   set(compiled "")
   foreach(arch IN LISTS architectures)
-    if(NOT PTX_ARCHITECTURE OR arch MATCHES "[af]$")
-      if(SPELLINGS MATCHES "(^|;)${arch}-from-([^;]+)")
-        set(arch ${CMAKE_MATCH_2})
+    _fatbin_ptx_architecture(${name} ${arch} from)
+    if(ADDITIONS)
+      _fatbin_additions_for(${name} ${arch} own)
+      _fatbin_additions_for(${name} ${from} theirs)
+      if(NOT own STREQUAL theirs)
+        set(from ${arch})
       endif()
-      list(APPEND compiled ${arch})
-    elseif(PTX_ARCHITECTURE MATCHES "[af]$" OR arch LESS PTX_ARCHITECTURE)
-      _fatbin_fail(
-        "${CALL}"
-        "PTX for ${PTX_ARCHITECTURE} cannot be assembled for ${arch}."
-        "Set PTX_ARCHITECTURE to the lowest of ARCHITECTURES, without a suffix."
-      )
-    else()
-      list(APPEND compiled ${PTX_ARCHITECTURE})
     endif()
+    list(APPEND compiled ${from})
   endforeach()
   set(${out_architectures} "${compiled}" PARENT_SCOPE)
 endfunction()

@@ -145,3 +145,33 @@ function(
   endforeach()
   _fatbin_define(${record} CALL "${call}" GIVEN "${given}")
 endfunction()
+
+# cmake_parse_arguments runs the uses of a repeated keyword together. This gives a record below
+# `record` for each use of the `repeated` among `words`, with its KEYWORD and its WORDS.
+function(
+  _fatbin_uses_of_keywords
+  record
+  repeated
+  keywords
+  words
+  out_uses
+)
+  set(uses "")
+  set(keyword "")
+  set(own "")
+  list(GET keywords 0 end)
+  foreach(word IN LISTS words end)
+    if(NOT word IN_LIST keywords)
+      string(APPEND own ";${word}")
+      continue()
+    elseif(keyword IN_LIST repeated)
+      _fatbin_count(${record}/uses number)
+      string(REGEX REPLACE "^;(.*)" "\\1" own "${own}")
+      _fatbin_define(${record}/use${number} KEYWORD ${keyword} WORDS "${own}")
+      list(APPEND uses ${record}/use${number})
+    endif()
+    set(keyword ${word})
+    set(own "")
+  endforeach()
+  set(${out_uses} "${uses}" PARENT_SCOPE)
+endfunction()

@@ -22,7 +22,7 @@ function(_fatbin_assemble unit ptx arch out_cubin)
   _fatbin_get(${SOURCE} STEM)
   _fatbin_get(${NAME} CALL TOOLKIT)
   _fatbin_toolkit_program("${CALL}" ${TOOLKIT} ptxas ptxas)
-  _fatbin_keyword_word(${NAME} PTXAS_OPTIONS ptxas-options options)
+  _fatbin_ptxas_words(${MODULE} options)
   set(cubin "${STEM}.${arch}.cubin")
   _fatbin_add_step(
     ${MODULE}

@@ -86,7 +86,8 @@ endfunction()
 function(_fatbin_link_libdevice unit out_linked)
   _fatbin_get(${unit} MODULE NAME SOURCE LAYERS)
   _fatbin_get(${SOURCE} FILE STEM PREREQUISITES)
-  set(${out_linked} "${STEM}.linked.ll" PARENT_SCOPE)
+  _fatbin_get(${MODULE} PART)
+  set(${out_linked} "${STEM}${PART}.linked.ll" PARENT_SCOPE)
   _fatbin_count(${MODULE}/${STEM}/libdevice uses)
   if(uses GREATER 1)
     return()
@@ -101,7 +102,7 @@ function(_fatbin_link_libdevice unit out_linked)
   _fatbin_add_step(
     ${MODULE}
     llvm-link
-    "${STEM}.linked.ll"
+    "${STEM}${PART}.linked.ll"
     "linking ${file_name} with libdevice"
     LAYERS ${LAYERS}
     COMMAND "${FILE}" "--program=${LLVM_LINK}" "--libdevice=${LIBDEVICE}" ${options}

@@ -32,7 +32,17 @@ function(_fatbin_compile_nvcc unit out_portable out_machine)
   _fatbin_get(${unit} NAME SOURCE)
   _fatbin_get(${SOURCE} STEM)
   _fatbin_get(${NAME}/nvcc NVCC WORDS)
-  _fatbin_add_compiler_step(${unit} nvcc "${NVCC}" "" image ${WORDS} --label=${NAME}.${STEM})
+  _fatbin_get(${NAME} LABEL)
+  _fatbin_source_with_kernels(${unit} source path)
+  _fatbin_add_compiler_step(
+    ${unit}
+    nvcc
+    "${NVCC}"
+    ""
+    image
+    COMMAND "${source}" ${WORDS} --label=${LABEL}.${STEM}
+    DEPENDS "${path}"
+  )
   set(${out_portable} "${image}" PARENT_SCOPE)
   set(${out_machine} "" PARENT_SCOPE)
 endfunction()

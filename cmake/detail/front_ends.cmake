@@ -45,8 +45,36 @@ function(_fatbin_announce_idle_keywords name front_ends)
   endforeach()
 endfunction()
 
-# Adds the rule of a front end with a preprocessor: `fatbin step <step>` with the unit's settings.
-# Further arguments are words of the step. Gives the PTX or LTO IR.
+# For a compiler with host code: a source that includes the unit's own, and instantiates its KERNELS
+# by launching them. Gives that as the rules name it, and its path; or else the unit's own source.
+function(_fatbin_source_with_kernels unit out_source out_path)
+  _fatbin_get(${unit} NAME SOURCE KERNELS)
+  _fatbin_get(${SOURCE} FILE STEM)
+  set(${out_source} "${FILE}" PARENT_SCOPE)
+  set(${out_path} "${FILE}" PARENT_SCOPE)
+  if(KERNELS STREQUAL "")
+    return()
+  endif()
+  _fatbin_get(${NAME} SHARED UP)
+  set(${out_source} ${UP}${STEM}.kernels.cu PARENT_SCOPE)
+  set(${out_path} "${SHARED}/${STEM}.kernels.cu" PARENT_SCOPE)
+  _fatbin_count(${SOURCE}/kernels uses)
+  if(uses EQUAL 1)
+    _fatbin_render(kernel.cu.in template)
+    set(text "#include \"${FILE}\"\n")
+    set(number 0)
+    foreach(kernel IN LISTS KERNELS)
+      math(EXPR number "${number} + 1")
+      string(CONFIGURE "${template}" instance @ONLY)
+      string(APPEND text "${instance}")
+    endforeach()
+    _fatbin_write_lines(${NAME} ${STEM}.kernels.cu "${text}")
+  endif()
+endfunction()
+
+# _fatbin_add_compiler_step(<unit> <step> <program> <how> <out_image> COMMAND <source> <word>...
+#                           [DEPENDS <file>...]) adds the rule of a front end with a preprocessor,
+# with the unit's settings. Gives the PTX or LTO IR.
 function(
   _fatbin_add_compiler_step
   unit
@@ -55,14 +83,17 @@ function(
   how
   out_image
 )
-  _fatbin_get(${unit} MODULE NAME SOURCE ARCH)
+  cmake_parse_arguments(PARSE_ARGV 5 own "" "" "COMMAND;DEPENDS")
+  _fatbin_get(${unit} MODULE NAME SOURCE ARCH LAYERS)
   _fatbin_get(${SOURCE} FILE STEM PREREQUISITES)
-  _fatbin_get(${NAME} LTO GENERATED_HEADERS)
+  _fatbin_get(${NAME} LTO GENERATED_HEADERS UP)
   set(image "${STEM}.${ARCH}.ptx")
   if(LTO)
     set(image "${STEM}.${ARCH}.ltoir")
   endif()
-  _fatbin_get(${unit} LAYERS)
+  if(NOT UP STREQUAL "")
+    list(APPEND own_COMMAND --variant)
+  endif()
   cmake_path(GET FILE FILENAME file_name)
   _fatbin_add_step(
     ${MODULE}
@@ -71,8 +102,8 @@ function(
     "compiling ${file_name} for compute_${ARCH}${how}"
     PREPROCESSES
     LAYERS ${LAYERS}
-    COMMAND "${FILE}" --arch=${ARCH} "--program=${program}" ${ARGN}
-    DEPENDS "${FILE}" "${program}" ${GENERATED_HEADERS} ${PREREQUISITES}
+    COMMAND ${own_COMMAND} --arch=${ARCH} "--program=${program}"
+    DEPENDS "${FILE}" "${program}" ${GENERATED_HEADERS} ${PREREQUISITES} ${own_DEPENDS}
   )
   set(${out_image} "${image}" PARENT_SCOPE)
 endfunction()

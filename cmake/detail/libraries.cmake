@@ -7,7 +7,14 @@ function(_fatbin_check_device_library name library architectures)
   _fatbin_get_target(${name} FATBIN_FAST_MATH)
   set(fast_math "${FATBIN_FAST_MATH}")
   _fatbin_get_target(${library} FATBIN_RELOCATABLE FATBIN_LTO FATBIN_ARCHITECTURES FATBIN_FAST_MATH)
-  if(NOT FATBIN_RELOCATABLE)
+  _fatbin_get_target(${library} FATBIN_VARIANT_MACROS)
+  if(NOT FATBIN_VARIANT_MACROS STREQUAL "")
+    _fatbin_fail(
+      "${CALL}"
+      "'${library}' has variants, of which a link can take only one."
+      "Give that one an add_fatbin of its own, or link it at run time."
+    )
+  elseif(NOT FATBIN_RELOCATABLE)
     _fatbin_fail(
       "${CALL}"
       "'${library}' is a finished module, which cannot be linked."

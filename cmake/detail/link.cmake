@@ -26,8 +26,7 @@ function(_fatbin_link_words name out_words out_files)
   _fatbin_get(${TOOLKIT} ROOT VERSION)
   _fatbin_toolkit_program("${CALL}" ${TOOLKIT} nvlink nvlink)
   _fatbin_keyword_word(${name} NVLINK_OPTIONS options options)
-  _fatbin_keyword_word(${name} PTXAS_OPTIONS ptxas-options ptxas_options)
-  set(words "--program=${nvlink}" ${options} ${ptxas_options})
+  set(words "--program=${nvlink}" ${options})
   set(files "${nvlink}")
   if(LTO)
     _fatbin_nvvm_folder("${CALL}" ${TOOLKIT} folder)
@@ -50,13 +49,13 @@ endfunction()
 
 # What a source brings to the link for `arch`.
 function(_fatbin_link_input module source arch out_file)
-  _fatbin_get(${module} NAME WORK)
+  _fatbin_get(${module} NAME)
   _fatbin_get(${NAME} LTO)
   _fatbin_get(${source} FILE STEM LAYER)
   _fatbin_get(${module}/${STEM}@${arch} PORTABLE MACHINE)
   if(LTO AND PORTABLE AND LAYER)
     # Only a container can tell the linker of this source's own options.
-    set(FILE "${WORK}/${STEM}.${arch}.fatbin")
+    set(FILE "${STEM}.${arch}.fatbin")
     _fatbin_add_pack_rule(${module} ${source} "${arch}=${PORTABLE}" "${FILE}")
   elseif(MACHINE)
     set(FILE "${MACHINE}")
@@ -68,12 +67,12 @@ endfunction()
 
 # Links per architecture, and packs the results.
 function(_fatbin_link_module module)
-  _fatbin_get(${module} NAME OUTPUT)
-  _fatbin_get(${NAME} RELOCATABLE SOURCE_RECORDS GPUS REAL VIRTUAL LIBRARIES ARCHIVES ARCHIVE_FILES)
+  _fatbin_get(${module} NAME OUTPUT SOURCE_RECORDS LAYERS GPUS REAL VIRTUAL)
+  _fatbin_get(${NAME} RELOCATABLE LIBRARIES ARCHIVES ARCHIVE_FILES)
   set(library_files "")
   set(packer "")
   if(NOT RELOCATABLE)
-    set(packer --link)
+    set(packer --packer=--link)
     foreach(library IN LISTS LIBRARIES)
       _fatbin_file_of(${library} file)
       list(APPEND library_files "${file}")
@@ -87,6 +86,14 @@ function(_fatbin_link_module module)
   endforeach()
   list(TRANSFORM ARCHIVE_FILES PREPEND --archives= OUTPUT_VARIABLE archive_words)
   _fatbin_link_words(${NAME} words files)
+  _fatbin_ptxas_words(${module} ptxas_words)
+  list(APPEND words ${ptxas_words})
+  _fatbin_may_merge(${NAME} may_merge)
+  if(may_merge)
+    _fatbin_merge_words(${NAME} merge_words)
+    list(APPEND packer ${merge_words})
+    list(APPEND words --unless-finished)
+  endif()
 
   set(images "")
   foreach(arch IN LISTS GPUS)
@@ -97,7 +104,7 @@ function(_fatbin_link_module module)
     endforeach()
     list(APPEND inputs ${library_files})
     list(TRANSFORM inputs PREPEND --input= OUTPUT_VARIABLE input_words)
-    _fatbin_write_words(${module} link-${arch}.words "${input_words};${archive_words}")
+    _fatbin_write_words(${NAME} link-${arch}.words "${input_words};${archive_words}" word list)
 
     set(results "")
     if(arch IN_LIST REAL)
@@ -114,9 +121,9 @@ function(_fatbin_link_module module)
         nvlink
         ${image}
         "linking for ${CMAKE_MATCH_2}_${arch}"
-        LAYERS all
-        COMMAND --lines=link-${arch}.words --arch=${arch} ${words}
-        DEPENDS link-${arch}.words ${inputs} ${ARCHIVE_FILES} ${files}
+        LAYERS ${LAYERS}
+        COMMAND ${word} --arch=${arch} ${words}
+        DEPENDS "${list}" ${inputs} ${ARCHIVE_FILES} ${files}
       )
       list(APPEND images ${arch}=${image})
     endforeach()
@@ -127,15 +134,15 @@ endfunction()
 # Linkers take one piece of LTO IR per container, and nothing merges LTO IR. So a library of several
 # sources is one container per source, back to back, as they would lie in a static library's object.
 function(_fatbin_join_parts module)
-  _fatbin_get(${module} NAME WORK OUTPUT)
-  _fatbin_get(${NAME} CALL TOOL SOURCE_RECORDS)
+  _fatbin_get(${module} NAME OUTPUT SOURCE_RECORDS)
+  _fatbin_get(${NAME} CALL TOOL WORK)
   _fatbin_refuse(${NAME} "an LTO library of several sources has several containers." INCLUDE_FILE)
   set(parts "")
   foreach(source IN LISTS SOURCE_RECORDS)
     _fatbin_get(${source} FILE STEM FRONT_END)
     if(FRONT_END)
-      _fatbin_pack_source(${module} ${source} "${WORK}/${STEM}.fatbin")
-      list(APPEND parts "${WORK}/${STEM}.fatbin")
+      _fatbin_pack_source(${module} ${source} ${STEM}.fatbin)
+      list(APPEND parts ${STEM}.fatbin)
     elseif(FILE MATCHES "\\.(fatbin|o|obj|a|lib)$")
       list(APPEND parts "${FILE}")
     else()
@@ -146,13 +153,13 @@ function(_fatbin_join_parts module)
     endif()
   endforeach()
   list(TRANSFORM parts PREPEND --input= OUTPUT_VARIABLE words)
-  _fatbin_write_words(${module} parts.words "${words}")
-  add_custom_command(
+  _fatbin_write_words(${NAME} parts.words "${words}" word list)
+  _fatbin_in_work("${WORK}" "${parts}" parts)
+  _fatbin_add_rule(
+    ${NAME}
+    "joining ${NAME}.fatbin"
     OUTPUT "${OUTPUT}"
-    COMMAND "${TOOL}" step concatenate --lines=parts.words -o "${OUTPUT}"
-    DEPENDS "${TOOL}" "${WORK}/parts.words" ${parts}
-    WORKING_DIRECTORY "${WORK}"
-    COMMENT "${NAME}: joining ${NAME}.fatbin"
-    VERBATIM
+    COMMAND "${TOOL}" step concatenate ${word} -o "${OUTPUT}"
+    DEPENDS "${TOOL}" "${list}" ${parts}
   )
 endfunction()

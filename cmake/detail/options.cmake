@@ -2,30 +2,28 @@ include_guard(GLOBAL)
 
 # Definitions and options reach the steps through files, one word to a line, so that they fit no
 # command line and no shell sees them. A unit has layers of them: "all" for the whole fatbin, then
-# any for its source. A layer is two files: <layer>.macros for a preprocessor, and <layer>.options
+# any for its architecture and its source. A layer is two files: <layer>.macros for a preprocessor, and <layer>.options
 # for every stage. Their text is gathered at the end of the project, when every target is known.
 
-function(_fatbin_write_lines module file_name text)
-  _fatbin_get(${module} NAME WORK)
-  _fatbin_get(${NAME} FOLDER)
+function(_fatbin_write_lines name file_name text)
+  _fatbin_get(${name} FOLDER SHARED)
   _fatbin_get(${FOLDER} ONCE)
   file(
-    GENERATE OUTPUT "${WORK}/${file_name}"
+    GENERATE OUTPUT "${SHARED}/${file_name}"
     CONTENT "${text}\n"
     CONDITION "${ONCE}"
-    TARGET ${NAME}
+    TARGET ${name}
   )
 endfunction()
 
-function(_fatbin_write_layer module layer)
-  _fatbin_get(${module} NAME)
-  _fatbin_get(${NAME} HAS_PREPROCESSOR)
+function(_fatbin_write_layer name layer)
+  _fatbin_get(${name} HAS_PREPROCESSOR)
   string(MAKE_C_IDENTIFIER "${layer}" key)
-  _fatbin_refer(${NAME} OPTIONS_${key} options)
-  _fatbin_write_lines(${module} ${layer}.options "${options}")
+  _fatbin_refer(${name} OPTIONS_${key} options)
+  _fatbin_write_lines(${name} ${layer}.options "${options}")
   if(HAS_PREPROCESSOR)
-    _fatbin_refer(${NAME} MACROS_${key} macros)
-    _fatbin_write_lines(${module} ${layer}.macros "${macros}")
+    _fatbin_refer(${name} MACROS_${key} macros)
+    _fatbin_write_lines(${name} ${layer}.macros "${macros}")
   endif()
 endfunction()
 

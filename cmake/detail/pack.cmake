@@ -53,17 +53,17 @@ function(_fatbin_check_min_driver name)
 endfunction()
 
 # Packs `images` with the options of `source`, or of the whole fatbin if that is empty. Further
-# arguments are options of the packer.
+# arguments are words of the step.
 function(_fatbin_add_pack_rule module source images output)
-  _fatbin_get(${module} NAME WORK OUTPUT INCLUDE_FILE)
-  _fatbin_get(${NAME} TOOL RELOCATABLE FILES FRONT_ENDS)
+  _fatbin_get(${module} NAME OUTPUT INCLUDE_FILE LAYERS)
+  _fatbin_get(${NAME} TOOL WORK RELOCATABLE FILES FRONT_ENDS)
   _fatbin_get("${source}" FILE LAYER)
   if(NOT source)
     list(GET FILES 0 FILE)
   endif()
 
-  set(packer ${ARGN} "--create=${output}")
-  set(outputs "${output}")
+  set(packer "")
+  _fatbin_in_work("${WORK}" "${output}" outputs)
   if(RELOCATABLE)
     list(APPEND packer --device-c)
   endif()
@@ -82,37 +82,39 @@ function(_fatbin_add_pack_rule module source images output)
   list(REMOVE_DUPLICATES images)
   list(APPEND packer ${images})
   list(TRANSFORM packer PREPEND --packer=)
+  set(merged "${ARGN}")
+  list(FILTER merged INCLUDE REGEX "^--merge=")
+  list(TRANSFORM merged REPLACE "^--merge=" "")
   _fatbin_compression_words(${NAME} compression)
   cmake_path(GET FILE FILENAME source_name)
   cmake_path(GET output FILENAME output_name)
   _fatbin_count(${module}/packs number)
-  set(list_file pack${number}.words)
-  _fatbin_write_words(${module} ${list_file} "${packer};${compression}")
+  _fatbin_get(${module} PART)
+  _fatbin_write_words(${NAME} pack${number}${PART}.words "${ARGN};${packer};${compression}" word list)
 
-  _fatbin_layer_words(${NAME} "all;${LAYER}" FALSE words option_files)
+  _fatbin_layer_words(${NAME} "${LAYERS};${LAYER}" FALSE words option_files)
   _fatbin_keyword_word(${NAME} FATBIN_OPTIONS pack-options pack_options)
-  _fatbin_keyword_word(${NAME} PTXAS_OPTIONS ptxas-options ptxas_options)
+  _fatbin_ptxas_words(${module} ptxas_options)
   foreach(front_end IN LISTS FRONT_ENDS)
     _fatbin_get(${NAME}/${front_end} PACK_WORDS)
     list(APPEND words ${PACK_WORDS})
   endforeach()
-  _fatbin_in_work("${WORK}" "${list_file};${inputs};${option_files}" files)
-  add_custom_command(
+  _fatbin_in_work("${WORK}" "${list};${inputs};${merged};${option_files}" files)
+  _fatbin_add_rule(
+    ${NAME}
+    "packing ${output_name}"
     OUTPUT ${outputs}
     COMMAND
-      "${TOOL}" step pack --lines=${list_file} "--source-name=${source_name}" ${pack_options}
-      ${ptxas_options} ${words}
+      "${TOOL}" step pack "--packer=--create=${output}" ${word} "--source-name=${source_name}"
+      ${pack_options} ${ptxas_options} ${words}
     DEPENDS "${TOOL}" ${files}
-    WORKING_DIRECTORY "${WORK}"
-    COMMENT "${NAME}: packing ${output_name}"
-    VERBATIM
   )
 endfunction()
 
 # Packs all images of one source.
 function(_fatbin_pack_source module source output)
-  _fatbin_get(${module} NAME)
-  _fatbin_get(${NAME} LTO REAL VIRTUAL GPUS COMPILED)
+  _fatbin_get(${module} NAME REAL VIRTUAL GPUS COMPILED)
+  _fatbin_get(${NAME} LTO)
   _fatbin_get(${source} FILE STEM FRONT_END)
   set(images "")
   foreach(arch compiled IN ZIP_LISTS GPUS COMPILED)
@@ -177,4 +179,32 @@ function(_fatbin_repack module)
     COMMENT "${NAME}: repacking ${NAME}.fatbin"
     VERBATIM
   )
+endfunction()
+
+# The words with which the pack step merges the sources of a fatbin, if they are finished fatbins.
+function(_fatbin_merge_words name out_words)
+  _fatbin_get(${name} FILES GIVEN LINK_WARNING)
+  list(TRANSFORM FILES PREPEND --merge=)
+  set(of_images "DEBUG|LINEINFO|FAST_MATH|NO_PTX|NO_CUBIN|PTX_ARCH.*|SUPPORTED.*|[A-Z]+_OPTIONS")
+  list(FILTER GIVEN INCLUDE REGEX "^(${of_images})$")
+  list(TRANSFORM GIVEN PREPEND --not-for-merge=)
+  list(TRANSFORM LINK_WARNING PREPEND --link-warning=)
+  set(${out_words} ${FILES} ${GIVEN} ${LINK_WARNING} PARENT_SCOPE)
+endfunction()
+
+function(_fatbin_merge module)
+  _fatbin_get(${module} NAME OUTPUT PARTS)
+  if(PARTS)
+    _fatbin_field_of_each("${PARTS}" PART words)
+    list(TRANSFORM words REPLACE "^\\.(.+)" "--merge=\\1.fatbin")
+    list(APPEND words --own-parts)
+    _fatbin_field_of_each("${PARTS}" SHAPE shapes)
+    _fatbin_get(${NAME} RELOCATABLE)
+    if(NOT RELOCATABLE AND NOT "single" IN_LIST shapes)
+      list(APPEND words --packer=--link)
+    endif()
+  else()
+    _fatbin_merge_words(${NAME} words)
+  endif()
+  _fatbin_add_pack_rule(${module} "" "" "${OUTPUT}" ${words})
 endfunction()

@@ -2,28 +2,34 @@ include_guard(GLOBAL)
 
 # Decides what a fatbin is made of, and adds no rule.
 #
-# The SHAPE of a fatbin is one of these:
+# A module is what one rule packs. Most fatbins are one module. Architectures that differ in their
+# additions are modules of their own, which are then merged. A module is a record with these fields:
+#   NAME, SHAPE, SOURCE_RECORDS, ADDITIONS, LAYERS, UNITS, OUTPUT, INCLUDE_FILE
+#   GPUS, REAL, VIRTUAL, COMPILED  its part of the fatbin's architectures
+#   PART                           what sets its files apart from those of the fatbin's other modules
+#
+# Its SHAPE is one of these:
 #   repacked  one finished fatbin          single  one source, compiled and packed
 #   packed    finished cubins and PTX      linked  relocatable code, linked per architecture
-#                                          parts   an LTO library with a container per source
+#   merged    finished fatbins             parts   an LTO library with a container per source
 #
-# A module is one variant of a fatbin: a record with NAME, its OUTPUT and INCLUDE_FILE, the folder
-# WORK of its rules, and its UNITS. A unit is one run of a front end, a record with these fields:
-#   MODULE, NAME  the variant and the fatbin that it belongs to
+# A unit is one run of a front end, a record with these fields:
+#   MODULE, NAME  the module and the fatbin that it belongs to
 #   SOURCE        the record of its source
 #   ARCH          the architecture that the front end compiles for
 #   SERVED        the architectures of the fatbin that it stands for
 #   ASSEMBLED     those of them that get machine code
 #   LAYERS        its definitions and options; see options.cmake
+#   KERNELS       the templates that it instantiates
 
 # Are the files the finished images of one module: cubins, with perhaps some PTX?
-function(_fatbin_are_finished_images name links_libraries out_result)
-  _fatbin_get(${name} FILES LTO RELOCATABLE)
-  set(cubins "${FILES}")
+function(_fatbin_are_finished_images name files links_libraries out_result)
+  _fatbin_get(${name} LTO RELOCATABLE)
+  set(cubins "${files}")
   list(FILTER cubins INCLUDE REGEX "\\.cubin$")
-  list(FILTER FILES EXCLUDE REGEX "\\.(cubin|ptx)$")
+  list(FILTER files EXCLUDE REGEX "\\.(cubin|ptx)$")
   set(result FALSE)
-  if(cubins AND NOT FILES AND NOT LTO AND (RELOCATABLE OR NOT links_libraries))
+  if(cubins AND NOT files AND NOT LTO AND (RELOCATABLE OR NOT links_libraries))
     list(GET cubins 0 cubin)
     set(elf_type "")
     _fatbin_get_source("${cubin}" GENERATED)
@@ -38,21 +44,36 @@ function(_fatbin_are_finished_images name links_libraries out_result)
   set(${out_result} ${result} PARENT_SCOPE)
 endfunction()
 
-function(_fatbin_choose_shape name out_shape)
-  _fatbin_get(${name} FILES LTO RELOCATABLE LIBRARIES ARCHIVES DEVICE_RUNTIME)
+# Several fatbins are merged if they are finished, and else linked. Only the build can tell which.
+function(_fatbin_may_merge name out_result)
+  _fatbin_get(${name} FILES LTO RELOCATABLE LIBRARIES ARCHIVES DEVICE_RUNTIME ADDITIONS)
+  set(result FALSE)
+  if(FILES MATCHES "^[^;]*\\.fatbin(;[^;]*\\.fatbin)+$")
+    if(NOT (LTO OR RELOCATABLE OR LIBRARIES OR ARCHIVES OR DEVICE_RUNTIME OR ADDITIONS))
+      set(result TRUE)
+    endif()
+  endif()
+  set(${out_result} ${result} PARENT_SCOPE)
+endfunction()
+
+function(_fatbin_choose_shape name files out_shape)
+  _fatbin_get(${name} LTO RELOCATABLE LIBRARIES ARCHIVES DEVICE_RUNTIME TOOLKIT)
+  _fatbin_may_merge(${name} may_merge)
   set(links_libraries FALSE)
   if(LIBRARIES OR ARCHIVES OR DEVICE_RUNTIME)
     set(links_libraries TRUE)
   endif()
-  _fatbin_are_finished_images(${name} ${links_libraries} finished)
+  _fatbin_are_finished_images(${name} "${files}" ${links_libraries} finished)
   if(finished)
     set(shape packed)
-  elseif(FILES MATCHES ";|\\.(o|obj|a|lib)$" OR (NOT RELOCATABLE AND (LTO OR links_libraries)))
+  elseif(may_merge AND NOT TOOLKIT)
+    set(shape merged)
+  elseif(files MATCHES ";|\\.(o|obj|a|lib)$" OR (NOT RELOCATABLE AND (LTO OR links_libraries)))
     set(shape linked)
     if(RELOCATABLE AND LTO)
       set(shape parts)
     endif()
-  elseif(FILES MATCHES "\\.fatbin$")
+  elseif(files MATCHES "\\.fatbin$")
     set(shape repacked)
   else()
     set(shape single)
@@ -74,11 +95,13 @@ function(_fatbin_ptx_after_link name real virtual out_virtual)
     if(NOT real)
       _fatbin_fail("${CALL}" "no image is left, since ${cause}. ${choice}")
     endif()
-    _fatbin_warn(
-      "${CALL}"
-      "${cause}, so the PTX for ${asked} is not in this fatbin, and newer GPUs cannot run it."
-      "${choice}"
-    )
+    set(loss "the PTX for ${asked} is not in this fatbin, and newer GPUs cannot run it")
+    _fatbin_may_merge(${name} may_merge)
+    if(may_merge)
+      _fatbin_define(${name} LINK_WARNING "${cause}, so ${loss}. ${choice}")
+    else()
+      _fatbin_warn("${CALL}" "${cause}, so ${loss}. ${choice}")
+    endif()
     set(virtual "")
   endif()
   set(${out_virtual} "${virtual}" PARENT_SCOPE)
@@ -94,6 +117,15 @@ function(_fatbin_plan_architectures name shape)
     _fatbin_select_architectures(${name} "${SPELLINGS}" real virtual)
   endif()
   _fatbin_sort_architectures(gpus ${real} ${virtual})
+  if(NOT gpus)
+    _fatbin_get(${name} CALL SUPPORTED_ARCHITECTURES)
+    string(REPLACE ";" " " text "${SPELLINGS}', and it supports only '${SUPPORTED_ARCHITECTURES}")
+    _fatbin_fail(
+      "${CALL}"
+      "nothing is left to build, since the architectures are '${text}'."
+      "To leave this fatbin out, ask fatbin_supported_architectures first."
+    )
+  endif()
   foreach(library IN LISTS LIBRARIES)
     _fatbin_check_device_library(${name} ${library} "${gpus}")
   endforeach()
@@ -123,17 +155,22 @@ function(_fatbin_plan_architectures name shape)
   )
 endfunction()
 
-function(_fatbin_plan_units name module out_units)
-  _fatbin_get(${name} CALL LTO SOURCE_RECORDS REAL GPUS COMPILED)
+function(_fatbin_plan_units module)
+  _fatbin_get(${module} NAME SOURCE_RECORDS LAYERS REAL GPUS COMPILED)
+  _fatbin_get(${NAME} CALL LTO COMPILER KERNELS)
   set(passes "${COMPILED}")
   list(REMOVE_DUPLICATES passes)
   set(units "")
   foreach(source IN LISTS SOURCE_RECORDS)
     _fatbin_get(${source} FILE STEM FRONT_END LAYER)
+    set(kernels "")
     if(FILE MATCHES "\\.ltoir$" AND NOT LTO)
       _fatbin_fail("${CALL}" "'${FILE}' is LTO IR. Add the keyword LTO.")
     elseif(NOT FRONT_END)
       continue()
+    elseif(FRONT_END STREQUAL COMPILER)
+      set(kernels "${KERNELS}")
+      set(KERNELS "")
     endif()
     foreach(pass IN LISTS passes)
       set(served "")
@@ -150,22 +187,143 @@ function(_fatbin_plan_units name module out_units)
       _fatbin_define(
         ${unit}
         MODULE ${module}
-        NAME ${name}
+        NAME ${NAME}
         SOURCE ${source}
         ARCH ${pass}
         SERVED "${served}"
         ASSEMBLED "${assembled}"
-        LAYERS "all;${LAYER}"
+        LAYERS "${LAYERS};${LAYER}"
+        KERNELS "${kernels}"
       )
       list(APPEND units ${unit})
     endforeach()
   endforeach()
-  set(${out_units} "${units}" PARENT_SCOPE)
+  if(NOT KERNELS STREQUAL "")
+    _fatbin_fail("${CALL}" "KERNELS needs a source in CUDA C++ for each architecture.")
+  endif()
+  _fatbin_define(${module} UNITS "${units}")
 endfunction()
 
+# Defines the folder WORK in which the rules of a fatbin run, and the folder SHARED with the files that
+# CMake writes for them. They differ if there are variants, and UP then leads from one to the other.
+# LABEL names the fatbin or variant, and RESULT is its file.
+function(_fatbin_plan_places name)
+  _fatbin_get(${name} VARIANT_KEYS)
+  _fatbin_get_target(${name} FATBIN_FILE)
+  _fatbin_config_folder(config)
+  set(shared "${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin.dir${config}")
+  _fatbin_define(${name} SHARED "${shared}")
+  if(VARIANT_KEYS STREQUAL "")
+    _fatbin_define(${name} WORK "${shared}" LABEL ${name} RESULT "${FATBIN_FILE}")
+  else()
+    _fatbin_variant_files(${name} "${FATBIN_FILE}" result files)
+    _fatbin_define(${name} WORK "${shared}/@FATBIN_VARIANT@" UP ../)
+    _fatbin_define(${name} LABEL ${name}-@FATBIN_VARIANT@ RESULT "${result}")
+  endif()
+endfunction()
+
+function(_fatbin_plan_whole_module name module)
+  _fatbin_get(${name} SHAPE SOURCE_RECORDS RESULT GPUS REAL VIRTUAL COMPILED)
+  _fatbin_get_target(${name} FATBIN_INCLUDE_FILE)
+  _fatbin_define(
+    ${module}
+    NAME ${name}
+    SHAPE ${SHAPE}
+    SOURCE_RECORDS "${SOURCE_RECORDS}"
+    LAYERS all
+    OUTPUT "${RESULT}"
+    INCLUDE_FILE "${FATBIN_INCLUDE_FILE}"
+    GPUS "${GPUS}"
+    REAL "${REAL}"
+    VIRTUAL "${VIRTUAL}"
+    COMPILED "${COMPILED}"
+  )
+endfunction()
+
+# The module of those of the fatbin's architectures, `gpus`, that have these additions.
+function(_fatbin_plan_part name additions gpus out_module)
+  _fatbin_get(${name} CALL COMMON_SOURCES WORK REAL VIRTUAL)
+  _fatbin_field_of_each("${additions}" LAYER layers)
+  _fatbin_field_of_each("${additions}" SOURCE_RECORDS sources)
+  list(PREPEND sources ${COMMON_SOURCES})
+  list(REMOVE_DUPLICATES sources)
+  _fatbin_field_of_each("${sources}" FILE files)
+  _fatbin_choose_shape(${name} "${files}" shape)
+  list(JOIN gpus ", " named)
+  if(NOT sources)
+    _fatbin_fail("${CALL}" "it has no source for ${named}. Add one, or SUPPORTED_ARCHITECTURES.")
+  elseif(NOT shape MATCHES "single|linked")
+    _fatbin_fail(
+      "${CALL}"
+      "fatbin_for_architectures takes neither finished images nor an LTO library of several"
+      "sources, as for ${named}. Give those an add_fatbin of their own."
+    )
+  endif()
+
+  set(others ${REAL} ${VIRTUAL})
+  list(REMOVE_ITEM others ${gpus})
+  list(REMOVE_ITEM REAL "" ${others})
+  list(REMOVE_ITEM VIRTUAL "" ${others})
+  string(JOIN - part part ${layers})
+  string(REPLACE addition "" part ${part})
+  if(shape STREQUAL "linked")
+    _fatbin_ptx_after_link(${name} "${REAL}" "${VIRTUAL}" VIRTUAL)
+    _fatbin_sort_architectures(gpus ${REAL} ${VIRTUAL})
+    list(APPEND layers linked)
+  endif()
+  _fatbin_front_end_architectures(${name} "${gpus}" compiled)
+  set(module ${name}/${part})
+  _fatbin_define(
+    ${module}
+    NAME ${name}
+    PART .${part}
+    SHAPE ${shape}
+    SOURCE_RECORDS "${sources}"
+    ADDITIONS "${additions}"
+    LAYERS "all;${layers}"
+    OUTPUT "${WORK}/${part}.fatbin"
+    GPUS "${gpus}"
+    REAL "${REAL}"
+    VIRTUAL "${VIRTUAL}"
+    COMPILED "${compiled}"
+  )
+  set(${out_module} ${module} PARENT_SCOPE)
+endfunction()
+
+function(_fatbin_plan_parts name out_modules)
+  _fatbin_get(${name} GPUS)
+  _fatbin_announce_missed_additions(${name})
+  set(choices "")
+  foreach(arch IN LISTS GPUS)
+    _fatbin_additions_for(${name} ${arch} additions)
+    string(JOIN "|" choice for ${additions})
+    list(APPEND choices "${choice}")
+  endforeach()
+  set(distinct "${choices}")
+  list(REMOVE_DUPLICATES distinct)
+  set(modules "")
+  foreach(wanted IN LISTS distinct)
+    set(gpus "")
+    foreach(arch choice IN ZIP_LISTS GPUS choices)
+      if(choice STREQUAL wanted)
+        list(APPEND gpus ${arch})
+      endif()
+    endforeach()
+    string(REPLACE "|" ";" additions "${wanted}")
+    list(POP_FRONT additions)
+    _fatbin_plan_part(${name} "${additions}" "${gpus}" module)
+    list(APPEND modules ${module})
+  endforeach()
+  set(${out_modules} "${modules}" PARENT_SCOPE)
+endfunction()
+
+# Gives the modules in the order of their rules. The last one makes the fatbin's RESULT.
 function(_fatbin_plan name out_modules)
-  _fatbin_get(${name} RELOCATABLE FRONT_ENDS SOURCE_RECORDS LIBRARIES)
-  _fatbin_choose_shape(${name} shape)
+  _fatbin_get(${name} CALL RELOCATABLE FRONT_ENDS FILES SOURCE_RECORDS LIBRARIES ADDITIONS)
+  set(shape merged)
+  if(NOT ADDITIONS)
+    _fatbin_choose_shape(${name} "${FILES}" shape)
+  endif()
   set(relocatable_code ${RELOCATABLE})
   if(shape STREQUAL "linked")
     set(relocatable_code TRUE)
@@ -175,13 +333,14 @@ function(_fatbin_plan name out_modules)
     _fatbin_get(front_end/${front_end} HAS_PREPROCESSOR)
     if(HAS_PREPROCESSOR)
       set(has_preprocessor TRUE)
+    elseif(ADDITIONS AND COMMAND _fatbin_architectures_${front_end})
+      _fatbin_fail("${CALL}" "${front_end} has GPUs of its own, so fatbin_for_architectures cannot.")
     endif()
   endforeach()
-  set(layers "")
-  foreach(source IN LISTS SOURCE_RECORDS)
-    _fatbin_get(${source} LAYER)
-    list(APPEND layers ${LAYER})
-  endforeach()
+  if(NOT has_preprocessor)
+    _fatbin_refuse(${name} "no source is CUDA C++." VARIANT VARIANTS_FILE KERNELS)
+  endif()
+  _fatbin_field_of_each("${SOURCE_RECORDS};${ADDITIONS}" LAYER layers)
   _fatbin_define(
     ${name}
     SHAPE ${shape}
@@ -191,28 +350,29 @@ function(_fatbin_plan name out_modules)
   )
   _fatbin_settle_host(${name})
   _fatbin_announce_idle_keywords(${name} "${FRONT_ENDS}")
+  _fatbin_plan_places(${name})
 
-  set(module ${name}/module)
-  set(units "")
-  if(shape MATCHES "packed$")
-    _fatbin_refuse(${name} "the images are compiled already." FAST_MATH PTX_ARCHITECTURE)
+  set(whole ${name}/module)
+  set(modules "")
+  if(shape MATCHES "packed$|merged" AND NOT ADDITIONS)
+    set(keywords FAST_MATH PTX_ARCHITECTURE SUPPORTED_ARCHITECTURES)
+    _fatbin_refuse(${name} "the images are compiled already." ${keywords})
     foreach(library IN LISTS LIBRARIES)
       _fatbin_check_device_library(${name} ${library} "")
     endforeach()
   else()
     _fatbin_check_min_driver(${name})
     _fatbin_plan_architectures(${name} ${shape})
-    _fatbin_plan_units(${name} ${module} units)
+    set(modules ${whole})
   endif()
-  _fatbin_config_folder(config)
-  _fatbin_get_target(${name} FATBIN_FILE FATBIN_INCLUDE_FILE)
-  _fatbin_define(
-    ${module}
-    NAME ${name}
-    OUTPUT "${FATBIN_FILE}"
-    INCLUDE_FILE "${FATBIN_INCLUDE_FILE}"
-    WORK "${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin.dir${config}"
-    UNITS "${units}"
-  )
-  set(${out_modules} ${module} PARENT_SCOPE)
+  _fatbin_plan_whole_module(${name} ${whole})
+  if(ADDITIONS)
+    _fatbin_plan_parts(${name} modules)
+    _fatbin_define(${whole} PARTS "${modules}")
+  endif()
+  foreach(module IN LISTS modules)
+    _fatbin_plan_units(${module})
+  endforeach()
+  list(REMOVE_ITEM modules ${whole})
+  set(${out_modules} ${modules} ${whole} PARENT_SCOPE)
 endfunction()

@@ -6,20 +6,33 @@ include_guard(GLOBAL)
 # The target of add_fatbin is an interface library with the fatbin in a file set. CMake's own
 # install(TARGETS), export() and target_link_libraries() then work on it.
 function(_fatbin_add_target name)
-  _fatbin_get(${name} OUTPUT INCLUDE_FILE RELOCATABLE LTO)
+  _fatbin_get(${name} CALL OUTPUT INCLUDE_FILE RELOCATABLE LTO EXCLUDE_FROM_ALL VARIANT_MACROS)
   _fatbin_get(${name} INCLUDE_DIRECTORIES COMPILE_DEFINITIONS LINK_LIBRARIES)
   _fatbin_config_folder(config)
-  if(NOT OUTPUT)
+  if(VARIANT_MACROS STREQUAL "" AND NOT OUTPUT)
     set(OUTPUT "${CMAKE_CURRENT_BINARY_DIR}${config}/${name}.fatbin")
+  elseif(NOT OUTPUT)
+    set(OUTPUT "${CMAKE_CURRENT_BINARY_DIR}${config}/${name}.variants/${name}.json")
+  elseif(NOT VARIANT_MACROS STREQUAL "" AND NOT OUTPUT MATCHES "\\.json$")
+    _fatbin_fail("${CALL}" "with variants, OUTPUT names their list, and must end in .json.")
   endif()
   _fatbin_place_output("${OUTPUT}" file)
   _fatbin_place_output("${INCLUDE_FILE}" include_file)
 
   add_library(${name} INTERFACE "${file}")
+  if(EXCLUDE_FROM_ALL)
+    set_property(TARGET ${name} PROPERTY EXCLUDE_FROM_ALL TRUE)
+  endif()
+  set(variants "")
+  if(NOT VARIANT_MACROS STREQUAL "")
+    _fatbin_variant_files(${name} "${file}" pattern variants)
+    set_property(TARGET ${name} PROPERTY FATBIN_VARIANT_MACROS "${VARIANT_MACROS}")
+    set_property(TARGET ${name} PROPERTY FATBIN_VARIANT_FILES "${variants}")
+  endif()
   cmake_path(GET file PARENT_PATH folder)
   target_sources(
     ${name}
-    INTERFACE FILE_SET fatbin TYPE HEADERS BASE_DIRS "${folder}" FILES "${file}"
+    INTERFACE FILE_SET fatbin TYPE HEADERS BASE_DIRS "${folder}" FILES "${file}" ${variants}
   )
 
   set(includes "")
@@ -57,7 +70,7 @@ function(_fatbin_add_target name)
       FATBIN_RELOCATABLE ${RELOCATABLE}
       FATBIN_LTO ${LTO}
       FATBIN_DEVICE_RUNTIME ${device_runtime}
-      EXPORT_PROPERTIES "${exported};FATBIN_ARCHITECTURES;FATBIN_FAST_MATH"
+      EXPORT_PROPERTIES "${exported};FATBIN_ARCHITECTURES;FATBIN_FAST_MATH;FATBIN_VARIANT_MACROS"
   )
 endfunction()
 
@@ -158,8 +171,8 @@ endfunction()
 function(_fatbin_own_options name out_options)
   _fatbin_get_target(${name} COMPILE_FLAGS COMPILE_OPTIONS INTERFACE_COMPILE_OPTIONS)
   set(options "${COMPILE_FLAGS};${COMPILE_OPTIONS};${INTERFACE_COMPILE_OPTIONS}")
-  _fatbin_get(${name} SOURCE_RECORDS)
-  foreach(source IN LISTS SOURCE_RECORDS)
+  _fatbin_get(${name} SOURCE_RECORDS ADDITIONS)
+  foreach(source IN LISTS SOURCE_RECORDS ADDITIONS)
     _fatbin_get(${source} LAYER)
     _fatbin_get(${name}/${LAYER} OPTIONS)
     list(APPEND options "${OPTIONS}")
@@ -205,6 +218,7 @@ endfunction()
 # `folder` is the record from _fatbin_read_folder.
 function(_fatbin_settle_folder name folder)
   _fatbin_define(${name} FOLDER ${folder})
+  _fatbin_settle_additions(${name})
   _fatbin_read_sources(${name})
   _fatbin_get(${name} FOLDER_OPTIONS COMPILE_OPTIONS FAST_MATH)
   _fatbin_get(${folder} ALL_FLAGS)

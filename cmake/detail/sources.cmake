@@ -95,50 +95,90 @@ function(_fatbin_add_source name file path out_source)
   set(${out_source} ${source} PARENT_SCOPE)
 endfunction()
 
-# Defines SOURCE_RECORDS, their FILES and FRONT_ENDS, the GENERATED_HEADERS that must exist before
-# a front end runs, and HAS_GENERATED_INPUT.
+# Gives the records of the device code among `sources`, and the generated headers among them.
+function(
+  _fatbin_read_source_list
+  name
+  sources
+  out_records
+  out_headers
+  out_is_generated
+)
+  _fatbin_get(${name} CALL)
+  if(sources MATCHES "\\$<")
+    _fatbin_refuse_expressions("${CALL}" SOURCES "${sources}")
+  endif()
+  set(records "")
+  set(headers "")
+  set(is_generated FALSE)
+  foreach(file IN LISTS sources)
+    _fatbin_resolve_input("${CALL}" "${file}" path)
+    _fatbin_get_source("${path}" GENERATED HEADER_FILE_ONLY OBJECT_DEPENDS)
+    _fatbin_headers_among("${file}" is_header)
+    if(GENERATED OR OBJECT_DEPENDS OR NOT EXISTS "${path}")
+      set(is_generated TRUE)
+    endif()
+    if(is_header OR HEADER_FILE_ONLY)
+      if(GENERATED)
+        list(APPEND headers "${path}")
+      endif()
+      continue()
+    endif()
+    _fatbin_get("${name}/file/${path}" SOURCE)
+    if(NOT SOURCE)
+      _fatbin_add_source(${name} "${file}" "${path}" SOURCE)
+      _fatbin_define("${name}/file/${path}" SOURCE ${SOURCE})
+    endif()
+    list(APPEND records ${SOURCE})
+  endforeach()
+  list(REMOVE_DUPLICATES records)
+  set(${out_records} "${records}" PARENT_SCOPE)
+  set(${out_headers} "${headers}" PARENT_SCOPE)
+  set(${out_is_generated} ${is_generated} PARENT_SCOPE)
+endfunction()
+
+function(_fatbin_field_of_each records field out_values)
+  set(values "")
+  foreach(record IN LISTS records)
+    _fatbin_get("${record}" ${field})
+    list(APPEND values ${${field}})
+  endforeach()
+  set(${out_values} "${values}" PARENT_SCOPE)
+endfunction()
+
+# Defines SOURCE_RECORDS, the COMMON_SOURCES among them that all architectures have, their FILES and
+# FRONT_ENDS, the GENERATED_HEADERS that must exist before a front end runs, and HAS_GENERATED_INPUT.
 function(_fatbin_read_sources name)
   # target_sources(PRIVATE) works on an interface library.
   _fatbin_get_target(${name} SOURCES FATBIN_FILE)
   list(REMOVE_ITEM SOURCES "${FATBIN_FILE}")
   set(added "${SOURCES}")
-  _fatbin_get(${name} CALL SOURCES)
+  _fatbin_get(${name} CALL SOURCES ADDITIONS)
   list(APPEND SOURCES ${added})
-  if(SOURCES MATCHES "\\$<")
-    _fatbin_refuse_expressions("${CALL}" SOURCES "${SOURCES}")
-  endif()
+  _fatbin_read_source_list(${name} "${SOURCES}" common generated_headers has_generated_input)
 
-  set(records "")
-  set(files "")
-  set(front_ends "")
-  set(generated_headers "")
-  set(has_generated_input FALSE)
-  foreach(file IN LISTS SOURCES)
-    _fatbin_resolve_input("${CALL}" "${file}" path)
-    _fatbin_get_source("${path}" GENERATED HEADER_FILE_ONLY OBJECT_DEPENDS)
-    _fatbin_headers_among("${file}" is_header)
-    if(GENERATED OR OBJECT_DEPENDS OR NOT EXISTS "${path}")
+  set(records "${common}")
+  foreach(addition IN LISTS ADDITIONS)
+    _fatbin_get(${addition} SOURCES)
+    _fatbin_read_source_list(${name} "${SOURCES}" own headers is_generated)
+    _fatbin_define(${addition} SOURCE_RECORDS "${own}")
+    list(APPEND records ${own})
+    list(APPEND generated_headers ${headers})
+    if(is_generated)
       set(has_generated_input TRUE)
-    endif()
-    if(is_header OR HEADER_FILE_ONLY)
-      if(GENERATED)
-        list(APPEND generated_headers "${path}")
-      endif()
-    elseif(NOT path IN_LIST files)
-      _fatbin_add_source(${name} "${file}" "${path}" source)
-      _fatbin_get(${source} FRONT_END)
-      list(APPEND records ${source})
-      list(APPEND files "${path}")
-      list(APPEND front_ends ${FRONT_END})
     endif()
   endforeach()
   if(NOT records)
     _fatbin_fail("${CALL}" "SOURCES needs at least one file with device code.")
   endif()
+  list(REMOVE_DUPLICATES records)
+  _fatbin_field_of_each("${records}" FILE files)
+  _fatbin_field_of_each("${records}" FRONT_END front_ends)
   list(REMOVE_DUPLICATES front_ends)
   _fatbin_define(
     ${name}
     SOURCE_RECORDS "${records}"
+    COMMON_SOURCES "${common}"
     FILES "${files}"
     FRONT_ENDS "${front_ends}"
     GENERATED_HEADERS "${generated_headers}"

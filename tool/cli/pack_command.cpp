@@ -145,7 +145,10 @@ PackRequest read_pack_request(const Arguments& arguments) {
 }
 
 void pack_and_write(const PackRequest& request, const Arguments& arguments) {
-  const Rope fatbin = pack(request);
+  write_packed(pack(request), arguments);
+}
+
+void write_packed(const Rope& fatbin, const Arguments& arguments) {
   OutputSet outputs;
   if (arguments.has("create")) {
     outputs.add(arguments.required("create")).write(fatbin);

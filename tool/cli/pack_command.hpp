@@ -21,5 +21,6 @@ Options fatbinary_options();
 PackRequest read_pack_request(const Arguments& arguments);
 /// Writes the files that `arguments` name.
 void pack_and_write(const PackRequest& request, const Arguments& arguments);
+void write_packed(const Rope& fatbin, const Arguments& arguments);
 
 }  // namespace fatbin

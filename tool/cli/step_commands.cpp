@@ -5,6 +5,7 @@
 
 #include "steps/gpu_test.hpp"
 #include "steps/llvm.hpp"
+#include "steps/merge.hpp"
 #include "steps/nvcc.hpp"
 #include "steps/nvlink.hpp"
 #include "steps/nvrtc.hpp"
@@ -47,6 +48,7 @@ Strings for_cuda(const Arguments& arguments, std::string_view option) {
 
 FrontEndJob job_of(const Arguments& arguments, const CompileOptions& options) {
   const std::string output = arguments.required("output");
+  const std::string shared = arguments.has("variant") ? "../" : "";
   FrontEndJob job{.program = arguments.required("program"),
                   .source = arguments.operands().front(),
                   .arch = arch_of(arguments),
@@ -56,7 +58,7 @@ FrontEndJob job_of(const Arguments& arguments, const CompileOptions& options) {
                   .unsigned_types = arguments.cmake_list("unsigned"),
                   .options = options,
                   .output = output_of(arguments, !options.files().empty()),
-                  .depfile = {output + ".d", "fatbin_arch_list.h", output + ".headers",
+                  .depfile = {output + ".d", shared + "fatbin_arch_list.h", output + ".headers",
                               arguments.value("known-headers").value_or("")}};
   const std::set<std::string> system = set_of(arguments, "system-includes");
   // As a system folder, one of the compiler's own would change their order.
@@ -68,9 +70,17 @@ FrontEndJob job_of(const Arguments& arguments, const CompileOptions& options) {
   return job;
 }
 
+CompileOptions::Settings front_end_settings(const Arguments& arguments) {
+  CompileOptions::Settings settings = take_compile_settings(arguments);
+  if (arguments.has("variant")) {
+    settings.items.insert(settings.items.begin(), "--pre-include=fatbin_variant.h");
+  }
+  return settings;
+}
+
 int run_nvcc(const Arguments& arguments) {
   const std::string label = arguments.required("label");
-  CompileOptions::Settings settings = take_compile_settings(arguments);
+  CompileOptions::Settings settings = front_end_settings(arguments);
   if (arguments.has("has-random-seed")) {
     // Without it, a file with no external definition gets other names in every image.
     settings.before = "--frandom-seed=" + label + " " + settings.before;
@@ -83,9 +93,11 @@ int run_nvcc(const Arguments& arguments) {
 }
 
 int run_nvrtc(const Arguments& arguments) {
-  CompileOptions::Settings settings = take_compile_settings(arguments);
+  CompileOptions::Settings settings = front_end_settings(arguments);
   settings.before = settings.after = "";  // They are nvcc's.
-  NvrtcStep::of(job_of(arguments, CompileOptions(settings))).run();
+  NvrtcStep step = NvrtcStep::of(job_of(arguments, CompileOptions(settings)));
+  step.kernels = arguments.values("kernel");
+  step.run();
   return 0;
 }
 
@@ -141,6 +153,10 @@ int run_ptxas(const Arguments& arguments) {
 }
 
 int run_nvlink(const Arguments& arguments) {
+  if (arguments.has("unless-finished") && are_to_be_merged(arguments.values("input"))) {
+    write_file(arguments.required("output"), Rope());
+    return 0;
+  }
   const CompileOptions options = options_of(arguments);
   NvlinkStep{.program = arguments.required("program"),
              .nvcc = arguments.required("nvcc"),
@@ -202,7 +218,7 @@ CompileOptions::Settings take_compile_settings(const Arguments& arguments) {
 std::vector<Command> step_commands() {
   using enum Command::Operands;
   const Option options = {"options", "", "LIST", "Options for the program.", many};
-  const Option ptxas_options = {"ptxas-options", "", "LIST", "Options for ptxas."};
+  const Option ptxas_options = {"ptxas-options", "", "LIST", "Options for ptxas.", many};
   const Option input = {"input", "", "FILE", "Device code.", many};
   const Options front_end = {
       {"definitions", "", "LIST", "Macros.", many},
@@ -211,7 +227,10 @@ std::vector<Command> step_commands() {
       {"implicit-includes", "", "LIST", "The host compiler's own folders."},
       {"with-cuda", "", "LIST", "The macros and folders that depend on the language."},
       {"without-cuda", "", "LIST", "The same, evaluated for another language."},
+      {"variant", "", "", "This folder is a variant's, and has its macros in a header."},
       {"known-headers", "", "FILE", "Remove this when a header is no longer read."}};
+  Options nvrtc = front_end;
+  nvrtc.push_back({"kernel", "", "NAME", "Instantiate this template.", many});
   Options nvcc = front_end;
   nvcc.insert(nvcc.end(), {{"launcher", "", "LIST", "Run nvcc through this."},
                            {"label", "", "TEXT", "A name for this source of this fatbin."},
@@ -222,7 +241,7 @@ std::vector<Command> step_commands() {
       pack_step_command(),
       embed_step_command(),
       step("step nvcc", "Compile CUDA C++ with nvcc.", run_nvcc, nvcc),
-      step("step nvrtc", "Compile CUDA C++ with NVRTC.", run_nvrtc, front_end),
+      step("step nvrtc", "Compile CUDA C++ with NVRTC.", run_nvrtc, nvrtc),
       step("step llvm-link", "Link LLVM IR with libdevice.", run_llvm_link,
            {options, {"libdevice", "", "FILE", "The library."}}),
       step("step opt", "Optimise LLVM IR.", run_llvm, {options}),
@@ -241,6 +260,7 @@ std::vector<Command> step_commands() {
             {"archives", "", "LIST", "Host files, for their relocatable device code.", many},
             {"nvvm", "", "FOLDER", "Optimise at link time, with the libnvvm below this folder."},
             {"device-runtime", "", "FILE", "Link this cudadevrt."},
+            {"unless-finished", "", "", "Write an empty file if the inputs are to be merged."},
             {"relocatable", "", "", "Leave the result relocatable."}},
            none),
       step("step concatenate", "Join fatbins into one file.", run_concatenate, {input}, none),

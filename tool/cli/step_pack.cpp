@@ -2,7 +2,9 @@
 
 #include "cli/pack_command.hpp"
 #include "cli/step_commands.hpp"
+#include "inspect/rewrite.hpp"
 #include "steps/later_stages.hpp"
+#include "steps/merge.hpp"
 #include "steps/tileiras.hpp"
 #include "support/error.hpp"
 
@@ -37,7 +39,37 @@ std::optional<Arch> highest_label(const Arguments& step) {
   return highest;
 }
 
+/// The parts of one build have all its options already. The user's fatbins can only be compressed.
+Rope merged(const Arguments& step) {
+  const Strings files = step.values("merge");
+  const Blob fatbin = merge_fatbins(files);
+  if (step.has("own-parts")) {
+    return Rope(fatbin);
+  }
+  if (const auto keyword = step.value("not-for-merge")) {
+    throw Error("{} cannot be used here: the fatbins are packed already", *keyword);
+  }
+  if (!share_a_kernel(files)) {
+    warn(formatted(
+        "{} have no kernel in common, and a GPU gets the kernels of only one; to link them, build "
+        "them as RELOCATABLE",
+        join(files, " and ")));
+  }
+  const auto mode = step.has("compress") ? step.value("compress") : step.value("usual-mode");
+  return mode ? repack({read_container(fatbin)}, {}, parse_compress_mode(*mode)) : Rope(fatbin);
+}
+
 int run_pack(const Arguments& step) {
+  if (step.has("own-parts") || (step.has("merge") && are_to_be_merged(step.values("merge")))) {
+    write_packed(merged(step), Arguments(fatbinary_options(), packer_words(step, {})));
+    return 0;
+  }
+  if (step.has("merge") && !highest_label(step)) {
+    throw Error("these fatbins cannot be merged, and linking them needs a CUDA toolkit");
+  }
+  if (const auto warning = step.value("link-warning")) {
+    warn(*warning);
+  }
   const CompileOptions options(take_compile_settings(step));
   for (const std::string& choice : options.overruled()) {
     warn(formatted("'{}' has no effect, since ARCHITECTURES chooses the GPUs", choice));
@@ -97,7 +129,11 @@ Command pack_step_command() {
            {"compress", "", "MODE", "Compress every image in this mode."},
            {"usual-mode", "", "MODE", "The mode, unless an option names one."},
            {"no-zstd", "", "REASON", "Refuse zstd."},
-           {"ptxas-options", "", "LIST", "Store them for the JIT."},
+           {"ptxas-options", "", "LIST", "Store them for the JIT.", repeated},
+           {"merge", "", "FILE", "If all these are finished, merge them instead.", repeated},
+           {"own-parts", "", "", "They are parts of this build, so merge them as they are."},
+           {"not-for-merge", "", "KEYWORD", "A merge cannot honour this.", repeated},
+           {"link-warning", "", "TEXT", "Say this unless they are merged."},
            {"tileiras-options", "", "LIST", "Store those that change code for the JIT.", repeated},
            {"source-name", "", "TEXT", "The identifier of images with line records."}}),
       run_pack};

@@ -84,7 +84,7 @@ Version Nvrtc::version() const {
 }
 
 Blob Nvrtc::compile(const std::string& name, const std::string& source, const Strings& options,
-                    Kind result) const {
+                    Kind result, const Strings& kernels) const {
   std::vector<const char*> words;
   for (const std::string& option : options) {
     words.push_back(option.c_str());
@@ -94,6 +94,9 @@ Blob Nvrtc::compile(const std::string& name, const std::string& source, const St
   if (call_library(library_, "nvrtcCreateProgram", &program, source.c_str(), name.c_str(), 0,
                    nullptr, nullptr) != 0) {
     throw Error("NVRTC could not start");
+  }
+  for (const std::string& kernel : kernels) {
+    call_library(library_, "nvrtcAddNameExpression", program, kernel.c_str());
   }
   const int status = call_library(library_, "nvrtcCompileProgram", program,
                                   static_cast<int>(words.size()), words.data());

@@ -16,9 +16,9 @@ class Nvrtc {
   /// The headers of the library's toolkit. NVRTC has no include path of its own.
   [[nodiscard]] const Strings& include_folders() const { return include_folders_; }
 
-  /// The compiler's diagnostics go to stderr as it wrote them.
+  /// The compiler's diagnostics go to stderr as it wrote them. `kernels` are instantiated.
   [[nodiscard]] Blob compile(const std::string& name, const std::string& source,
-                             const Strings& options, Kind result) const;
+                             const Strings& options, Kind result, const Strings& kernels) const;
 
  private:
   void* library_ = nullptr;

@@ -133,7 +133,7 @@ void NvrtcStep::run() const {
 
   // The real path as the name lets `#include "x.h"` look beside the source.
   const Blob image =
-      about(source, [&] { return nvrtc.compile(source, text, words, options.result()); });
+      about(source, [&] { return nvrtc.compile(source, text, words, options.result(), kernels); });
   if (!depfile.path.empty()) {
     extend(headers.files, traced ? headers_in_trace(read_file(trace.path()).bytes()) : Strings());
     for (const std::string& header : headers.files) {

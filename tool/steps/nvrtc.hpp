@@ -14,6 +14,7 @@ struct NvrtcStep {
   /// With an empty path, none is written.
   Depfile depfile;
   /// Inputs beside the source and its headers.
+  Strings kernels = {};
   Strings options_files = {};
 
   /// Takes those of nvcc's options that mean something without a host compiler.
