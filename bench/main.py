@@ -6,14 +6,14 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import first_use
-
 import building
+import first_use
 import growth
 import packing
 import shrinking
 import solid
 import solid_libraries
+import variants
 from chart import draw
 from measure import Row
 
@@ -33,6 +33,8 @@ SUITES: dict[str, Callable[[], Iterator[Row]]] = {
     "builds": building.builds,
     "nvrtc": building.nvrtc,
     "configuring": building.configuring,
+    "variants": variants.configuring,
+    "solid-variants": variants.sizes,
     "modules": growth.modules,
     "solid-modules": growth.solid_modules,
     "makefiles": growth.makefiles,

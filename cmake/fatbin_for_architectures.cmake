@@ -25,7 +25,11 @@ function(fatbin_for_architectures name)
     _fatbin_fail("${call}" "call it in the folder that has the add_fatbin.")
   endif()
   _fatbin_read_architecture_patterns("${call}" "${arg_GPUS}" patterns)
-  if(arg_COMPILE_OPTIONS MATCHES "(^|[;: ])(-arch|-code|-gencode|-rdc|-dlto|--gpu-[a-z]+|--generate-code)([ =;]|$)")
+  if(
+    arg_COMPILE_OPTIONS
+      MATCHES
+      "(^|[;: ])(-arch|-code|-gencode|-rdc|-dlto|--gpu-[a-z]+|--generate-code)([ =;]|$)"
+  )
     _fatbin_fail("${call}" "'${CMAKE_MATCH_2}' cannot be an option of some architectures.")
   endif()
 

@@ -22,7 +22,16 @@ DOCUMENTED = re.compile(
 OPERATORS = re.compile(
     r"NOT|AND|OR|IN_LIST|MATCHES|(STR|VERSION_|PATH_)?(EQUAL|LESS|GREATER)(_EQUAL)?|TRUE|FALSE"
 )
-TESTS_OF_A_NAME = {"TARGET", "EXISTS", "COMMAND", "DEFINED", "POLICY", "IS_ABSOLUTE", "IS_SYMLINK", "IS_DIRECTORY"}
+TESTS_OF_A_NAME = {
+    "TARGET",
+    "EXISTS",
+    "COMMAND",
+    "DEFINED",
+    "POLICY",
+    "IS_ABSOLUTE",
+    "IS_SYMLINK",
+    "IS_DIRECTORY",
+}
 # These set a variable for each field or property named, from this argument on.
 READERS = {
     "_fatbin_get": 1,

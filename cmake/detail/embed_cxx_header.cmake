@@ -9,5 +9,6 @@ function(
   solid
   macros
 )
-  _fatbin_write("${folder}/${name}.fatbin.hpp" "#include \"${name}.fatbin.h\"\n")
+  _fatbin_write("${folder}/${name}.fatbin.hpp" "#include \"${name}.fatbin.h\"\n"
+  )
 endfunction()

@@ -65,10 +65,14 @@ def test_additions_give_what_nvcc_gives_for_that_architecture_alone(project):
     assert b", 1000;" in image(file, "ptx", 80) and b", 1090;" in image(file, "ptx", "90a")
     assert b".loc" not in image(file, "ptx", 80) and b".loc" in image(file, "ptx", "90a")
     for_jit = {arch: images(file)["ptx", arch]["options"] or "" for arch in ("80", "90a")}
-    assert "-O1" in for_jit["90a"] and "maxrregcount" in for_jit["90a"] and not for_jit["80"].strip()
+    assert (
+        "-O1" in for_jit["90a"] and "maxrregcount" in for_jit["90a"] and not for_jit["80"].strip()
+    )
     run("nvcc", "-fatbin", "-arch=sm_80", project.source / "k.cu", "-o", "plain.fatbin")
     assert image(file, "cubin", 80) == image(project.source.parent / "plain.fatbin", "cubin", 80)
-    assert b"-O 1" in image(file, "cubin", "90a") and b"fatbinData" in read(project.binary / "k.inc")
+    assert b"-O 1" in image(file, "cubin", "90a") and b"fatbinData" in read(
+        project.binary / "k.inc"
+    )
 
 
 @pytest.mark.parametrize("generator", GENERATORS)
@@ -167,7 +171,9 @@ def test_finished_fatbins_are_merged(project):
     assert read(project.file("k.fatbin")).count(b"\x7fELF") == 3
     project.edit("CMakeLists.txt", "COMPRESS none", "LINEINFO")
     assert "LINEINFO cannot be used here" in project.build_error()
-    project.edit("CMakeLists.txt", "other.cu COMPILER nvrtc ARCHITECTURES 90a", "k.cu ARCHITECTURES 86")
+    project.edit(
+        "CMakeLists.txt", "other.cu COMPILER nvrtc ARCHITECTURES 90a", "k.cu ARCHITECTURES 86"
+    )
     assert "both have code for sm_86" in project.build_error()
 
 

@@ -66,7 +66,7 @@ def test_a_new_value_builds_only_its_variants(scratch, generator):
 
 
 def test_values_stay_text(project):
-    values = ["'$'", "sizeof(\"`a` $(b) #c @d@ \\\\ é\")", "QQ", "qq", "1 +  1"]
+    values = ["'$'", 'sizeof("`a` $(b) #c @d@ \\\\ é")', "QQ", "qq", "1 +  1"]
     quoted = " ".join(f"[==[{value}]==]" for value in values)
     small(project, f"COMPILE_DEFINITIONS QQ=7 qq=8 VARIANT N {quoted}").build()
     built = variants(project)
@@ -77,9 +77,10 @@ def test_values_stay_text(project):
 
 
 def test_macro_that_is_also_defined_otherwise_is_refused(project):
-    assert "N is the macro of a variant" in small(
-        project, "VARIANT N 1 2 COMPILE_OPTIONS -DN=3"
-    ).build_error()
+    assert (
+        "N is the macro of a variant"
+        in small(project, "VARIANT N 1 2 COMPILE_OPTIONS -DN=3").build_error()
+    )
 
 
 def test_linked_variants_and_fragments(project):
@@ -113,7 +114,11 @@ def test_variants_file(project):
     small(project, 'VARIANT C x y VARIANTS_FILE "my vàriants.json" EXCLUDE_VARIANT B=true C=x')
     project.build()
     odd = 'a[1] "}{" \\n'
-    assert list(variants(project)) == [("1001", odd, "x"), ("1001", odd, "y"), ("1.50", "true", "y")]
+    assert list(variants(project)) == [
+        ("1001", odd, "x"),
+        ("1001", odd, "y"),
+        ("1.50", "true", "y"),
+    ]
     project.write("my vàriants.json", '[{"N": 5, "B": "true"}]')
     project.build()
     assert list(variants(project)) == [("5", "true", "y")]

@@ -138,7 +138,7 @@ Changes without_expected_gaps(Changes changes, const std::vector<Container>& con
 Rewritten shrink_file(const Blob& file, const ShrinkOptions& options) {
   require_content(file.bytes());
   if (options.solid && (!file.bytes().starts_with(elf::magic) ||
-                         ElfFile::read_header(file.bytes()).type == elf::type_relocatable)) {
+                        ElfFile::read_header(file.bytes()).type == elf::type_relocatable)) {
     throw_no_runtime();
   }
   if (is_container(file.bytes())) {

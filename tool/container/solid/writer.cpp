@@ -132,7 +132,9 @@ class PackWriter {
       by_kind[images_[index].entry->kind()].push_back(index);
     }
     for (auto& [kind, order] : by_kind) {
-      std::ranges::sort(order, {}, [&](std::uint32_t index) { return std::pair(images_[index].entry->arch(), index); });
+      std::ranges::sort(order, {}, [&](std::uint32_t index) {
+        return std::pair(images_[index].entry->arch(), index);
+      });
       constexpr std::size_t longest_run = (2 * FATBIN_DEEPEST_CHAIN) + 1;
       const std::size_t runs = (order.size() + longest_run - 1) / longest_run;
       for (std::size_t run = 0; run < runs; ++run) {
