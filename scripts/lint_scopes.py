@@ -44,11 +44,12 @@ READERS = {
 OUTPUT_AT = {
     r"(set|unset|foreach|separate_arguments|get_\w+|find_(program|library|path|file)) ": 0,
     r"(math|string (APPEND|PREPEND|MD5|SHA\d+|CONCAT|JSON)|file GLOB|cmake_path SET) ": 1,
-    r"(string (JOIN|CONFIGURE)|file (READ|STRINGS|TIMESTAMP|REAL_PATH|READ_SYMLINK|SIZE|MD5|SHA\d+)) ": 2,
+    r"file (READ|STRINGS|TIMESTAMP|REAL_PATH|READ_SYMLINK|SIZE|MD5|SHA\d+) ": 2,
+    r"string (JOIN|CONFIGURE) ": 2,
     r"string (REPLACE|REGEX MATCH(ALL)?) ": 3,
     r"string REGEX REPLACE ": 4,
-    r"string (TOUPPER|TOLOWER|LENGTH|SUBSTRING|STRIP|MAKE_C_IDENTIFIER|COMPARE|FIND|REPEAT|ASCII) ": -1,
-    r"(list (LENGTH|GET|JOIN|FIND|SUBLIST)|cmake_path (GET|IS_PREFIX)) ": -1,
+    r"string (TOUPPER|TOLOWER|LENGTH|SUBSTRING|STRIP|MAKE_C_IDENTIFIER|COMPARE|FIND|REPEAT) ": -1,
+    r"(string ASCII|list (LENGTH|GET|JOIN|FIND|SUBLIST)|cmake_path (GET|IS_PREFIX)) ": -1,
 }
 
 

@@ -8,11 +8,6 @@ include_guard(GLOBAL)
 #   GPUS, REAL, VIRTUAL, COMPILED  its part of the fatbin's architectures
 #   PART                           what sets its files apart from those of the fatbin's other modules
 #
-# Its SHAPE is one of these:
-#   repacked  one finished fatbin          single  one source, compiled and packed
-#   packed    finished cubins and PTX      linked  relocatable code, linked per architecture
-#   merged    finished fatbins             parts   an LTO library with a container per source
-#
 # A unit is one run of a front end, a record with these fields:
 #   MODULE, NAME  the module and the fatbin that it belongs to
 #   SOURCE        the record of its source
@@ -21,65 +16,6 @@ include_guard(GLOBAL)
 #   ASSEMBLED     those of them that get machine code
 #   LAYERS        its definitions and options; see options.cmake
 #   KERNELS       the templates that it instantiates
-
-# Are the files the finished images of one module: cubins, with perhaps some PTX?
-function(_fatbin_are_finished_images name files links_libraries out_result)
-  _fatbin_get(${name} LTO RELOCATABLE)
-  set(cubins "${files}")
-  list(FILTER cubins INCLUDE REGEX "\\.cubin$")
-  list(FILTER files EXCLUDE REGEX "\\.(cubin|ptx)$")
-  set(result FALSE)
-  if(cubins AND NOT files AND NOT LTO AND (RELOCATABLE OR NOT links_libraries))
-    list(GET cubins 0 cubin)
-    set(elf_type "")
-    _fatbin_get_source("${cubin}" GENERATED)
-    if(EXISTS "${cubin}" AND NOT GENERATED)
-      file(READ "${cubin}" elf_type OFFSET 16 LIMIT 2 HEX)
-    endif()
-    # Relocatable cubins are parts of a module, unless a library is asked for.
-    if(RELOCATABLE OR NOT elf_type STREQUAL "0100")
-      set(result TRUE)
-    endif()
-  endif()
-  set(${out_result} ${result} PARENT_SCOPE)
-endfunction()
-
-# Several fatbins are merged if they are finished, and else linked. Only the build can tell which.
-function(_fatbin_may_merge name out_result)
-  _fatbin_get(${name} FILES LTO RELOCATABLE LIBRARIES ARCHIVES DEVICE_RUNTIME ADDITIONS)
-  set(result FALSE)
-  if(FILES MATCHES "^[^;]*\\.fatbin(;[^;]*\\.fatbin)+$")
-    if(NOT (LTO OR RELOCATABLE OR LIBRARIES OR ARCHIVES OR DEVICE_RUNTIME OR ADDITIONS))
-      set(result TRUE)
-    endif()
-  endif()
-  set(${out_result} ${result} PARENT_SCOPE)
-endfunction()
-
-function(_fatbin_choose_shape name files out_shape)
-  _fatbin_get(${name} LTO RELOCATABLE LIBRARIES ARCHIVES DEVICE_RUNTIME TOOLKIT)
-  _fatbin_may_merge(${name} may_merge)
-  set(links_libraries FALSE)
-  if(LIBRARIES OR ARCHIVES OR DEVICE_RUNTIME)
-    set(links_libraries TRUE)
-  endif()
-  _fatbin_are_finished_images(${name} "${files}" ${links_libraries} finished)
-  if(finished)
-    set(shape packed)
-  elseif(may_merge AND NOT TOOLKIT)
-    set(shape merged)
-  elseif(files MATCHES ";|\\.(o|obj|a|lib)$" OR (NOT RELOCATABLE AND (LTO OR links_libraries)))
-    set(shape linked)
-    if(RELOCATABLE AND LTO)
-      set(shape parts)
-    endif()
-  elseif(files MATCHES "\\.fatbin$")
-    set(shape repacked)
-  else()
-    set(shape single)
-  endif()
-  set(${out_shape} ${shape} PARENT_SCOPE)
-endfunction()
 
 # Gives those of `virtual` for which a link can give PTX.
 function(_fatbin_ptx_after_link name real virtual out_virtual)
@@ -240,83 +176,6 @@ function(_fatbin_plan_whole_module name module)
   )
 endfunction()
 
-# The module of those of the fatbin's architectures, `gpus`, that have these additions.
-function(_fatbin_plan_part name additions gpus out_module)
-  _fatbin_get(${name} CALL COMMON_SOURCES WORK REAL VIRTUAL)
-  _fatbin_field_of_each("${additions}" LAYER layers)
-  _fatbin_field_of_each("${additions}" SOURCE_RECORDS sources)
-  list(PREPEND sources ${COMMON_SOURCES})
-  list(REMOVE_DUPLICATES sources)
-  _fatbin_field_of_each("${sources}" FILE files)
-  _fatbin_choose_shape(${name} "${files}" shape)
-  list(JOIN gpus ", " named)
-  if(NOT sources)
-    _fatbin_fail("${CALL}" "it has no source for ${named}. Add one, or SUPPORTED_ARCHITECTURES.")
-  elseif(NOT shape MATCHES "single|linked")
-    _fatbin_fail(
-      "${CALL}"
-      "fatbin_for_architectures takes neither finished images nor an LTO library of several"
-      "sources, as for ${named}. Give those an add_fatbin of their own."
-    )
-  endif()
-
-  set(others ${REAL} ${VIRTUAL})
-  list(REMOVE_ITEM others ${gpus})
-  list(REMOVE_ITEM REAL "" ${others})
-  list(REMOVE_ITEM VIRTUAL "" ${others})
-  string(JOIN - part part ${layers})
-  string(REPLACE addition "" part ${part})
-  if(shape STREQUAL "linked")
-    _fatbin_ptx_after_link(${name} "${REAL}" "${VIRTUAL}" VIRTUAL)
-    _fatbin_sort_architectures(gpus ${REAL} ${VIRTUAL})
-    list(APPEND layers linked)
-  endif()
-  _fatbin_front_end_architectures(${name} "${gpus}" compiled)
-  set(module ${name}/${part})
-  _fatbin_define(
-    ${module}
-    NAME ${name}
-    PART .${part}
-    SHAPE ${shape}
-    SOURCE_RECORDS "${sources}"
-    ADDITIONS "${additions}"
-    LAYERS "all;${layers}"
-    OUTPUT "${WORK}/${part}.fatbin"
-    GPUS "${gpus}"
-    REAL "${REAL}"
-    VIRTUAL "${VIRTUAL}"
-    COMPILED "${compiled}"
-  )
-  set(${out_module} ${module} PARENT_SCOPE)
-endfunction()
-
-function(_fatbin_plan_parts name out_modules)
-  _fatbin_get(${name} GPUS)
-  _fatbin_announce_missed_additions(${name})
-  set(choices "")
-  foreach(arch IN LISTS GPUS)
-    _fatbin_additions_for(${name} ${arch} additions)
-    string(JOIN "|" choice for ${additions})
-    list(APPEND choices "${choice}")
-  endforeach()
-  set(distinct "${choices}")
-  list(REMOVE_DUPLICATES distinct)
-  set(modules "")
-  foreach(wanted IN LISTS distinct)
-    set(gpus "")
-    foreach(arch choice IN ZIP_LISTS GPUS choices)
-      if(choice STREQUAL wanted)
-        list(APPEND gpus ${arch})
-      endif()
-    endforeach()
-    string(REPLACE "|" ";" additions "${wanted}")
-    list(POP_FRONT additions)
-    _fatbin_plan_part(${name} "${additions}" "${gpus}" module)
-    list(APPEND modules ${module})
-  endforeach()
-  set(${out_modules} "${modules}" PARENT_SCOPE)
-endfunction()
-
 # Gives the modules in the order of their rules. The last one makes the fatbin's RESULT.
 function(_fatbin_plan name out_modules)
   _fatbin_get(${name} CALL RELOCATABLE FRONT_ENDS FILES SOURCE_RECORDS LIBRARIES ADDITIONS)
@@ -334,7 +193,7 @@ function(_fatbin_plan name out_modules)
     if(HAS_PREPROCESSOR)
       set(has_preprocessor TRUE)
     elseif(ADDITIONS AND COMMAND _fatbin_architectures_${front_end})
-      _fatbin_fail("${CALL}" "${front_end} has GPUs of its own, so fatbin_for_architectures cannot.")
+      _fatbin_fail("${CALL}" "fatbin_for_architectures cannot be used with ${front_end}.")
     endif()
   endforeach()
   if(NOT has_preprocessor)

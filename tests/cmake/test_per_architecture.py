@@ -179,7 +179,7 @@ def test_finished_fatbins_are_merged(project):
 
 TEMPLATES = """namespace demo {
 struct Big { float values[9]; };
-template <typename Type, int Size> __global__ void axpb(Type* x, Big b) { x[Size] = b.values[Size]; }
+template <typename Type, int Size> __global__ void axpb(Type* x, Big b) { *x = b.values[Size]; }
 template <typename Type> __device__ void helper(Type* x) { *x = 1; }
 }
 """
