@@ -10,13 +10,12 @@ find_library(NVJITLINK nvJitLink HINTS "${CUDAToolkit_LIBRARY_DIR}" REQUIRED)
 # LTO IR serves its own GPU and all newer ones.
 set(FATBIN_ARCHITECTURES 80)
 add_fatbin(kernel SOURCES kernel.cu RELOCATABLE LTO)
-add_fatbin(doubler SOURCES operation.cu RELOCATABLE LTO COMPILE_DEFINITIONS FACTOR=2)
-add_fatbin(tripler SOURCES operation.cu RELOCATABLE LTO COMPILE_DEFINITIONS FACTOR=3)
+add_fatbin(operation SOURCES operation.cu RELOCATABLE LTO VARIANT FACTOR 2 3)
 
 add_executable(runtime_lto main.cpp)
 target_compile_features(runtime_lto PRIVATE cxx_std_17)
 target_link_libraries(runtime_lto PRIVATE CUDA::cudart_static "${NVJITLINK}")
-embed_fatbin(runtime_lto kernel doubler tripler)
+embed_fatbin(runtime_lto kernel operation)
 
 enable_testing()
 add_fatbin_gpu_test(NAME runtime_lto COMMAND runtime_lto)

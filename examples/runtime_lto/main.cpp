@@ -1,4 +1,5 @@
-// Links one kernel with either of two operations at run time, optimised across the files.
+// Links one kernel with either of two variants of an operation at run time, optimised across the
+// files.
 #include <cuda_runtime_api.h>
 #include <nvJitLink.h>
 
@@ -6,9 +7,8 @@
 #include <cstdlib>
 #include <string>
 
-#include "doubler.fatbin.h"
 #include "kernel.fatbin.h"
-#include "tripler.fatbin.h"
+#include "operation.fatbin.h"
 
 // Success is 0 in both APIs.
 #define CHECK(call)                                             \
@@ -17,7 +17,9 @@
     std::exit(1);                                               \
   }
 
-static std::string link_with(const unsigned char* operation, std::size_t operation_size, int sm) {
+static std::string link_with(const char* factor, int sm) {
+  std::size_t operation_size = 0;
+  const unsigned char* operation = operation_fatbin_variant(factor, &operation_size);
   const std::string arch = "-arch=sm_" + std::to_string(sm);
   const char* options[] = {"-lto", arch.c_str()};
   nvJitLinkHandle linker = nullptr;
@@ -52,8 +54,8 @@ int main() {
   cudaDeviceProp gpu{};
   const bool has_gpu = cudaGetDeviceProperties(&gpu, 0) == cudaSuccess;
   const int sm = has_gpu ? gpu.major * 10 + gpu.minor : 90;
-  const std::string doubling = link_with(doubler_fatbin, doubler_fatbin_size, sm);
-  const std::string tripling = link_with(tripler_fatbin, tripler_fatbin_size, sm);
+  const std::string doubling = link_with("2", sm);
+  const std::string tripling = link_with("3", sm);
   if (!has_gpu) {
     std::printf("No GPU, so the two linked kernels were not run.\n");
     return 77;
