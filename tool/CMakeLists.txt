@@ -127,6 +127,7 @@ add_library(
   container/solid/leaders.cpp
   container/solid/ptx_stream.cpp
   container/solid/writer.cpp
+  container/variant_list.cpp
   cuda/driver.cpp
   cuda/headers.cpp
   cuda/nvrtc.cpp
@@ -135,6 +136,7 @@ add_library(
   embed/as_text.cpp
   embed/embedding.cpp
   embed/include_file.cpp
+  embed/tables.cpp
   embed/template.cpp
   inspect/amounts.cpp
   inspect/breakdown.cpp
@@ -196,7 +198,7 @@ fatbin_compile_together(fatbin_internal inspect "^(container/|cuda/|inspect/|cli
 fatbin_compile_together(
   fatbin_internal
   list
-  "^(inspect/(breakdown|diff|kernel_costs|list|totals|treemap)\\.|cli/list_)"
+  "^(inspect/(breakdown|diff|kernel_costs|list|totals|treemap)\\.|cli/list_|container/variant_)"
 )
 fatbin_compile_together(fatbin_internal solid "^container/solid/")
 include(package/zip.cmake)

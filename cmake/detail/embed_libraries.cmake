@@ -4,6 +4,16 @@ include_guard(GLOBAL)
 # They are sought at the end of the call's folder, which may be the only one to see an imported
 # target, and again at the end of the project, when no link can be added any more.
 
+# Relocatable variants do not, since their symbols would clash.
+function(_fatbin_joins_device_link item out_result)
+  _fatbin_is_device_library("${item}" result)
+  _fatbin_macros_of_embedded("${item}" macros)
+  if(NOT macros STREQUAL "")
+    set(result FALSE)
+  endif()
+  set(${out_result} "${result}" PARENT_SCOPE)
+endfunction()
+
 # An item is "<request>|<device library>".
 function(_fatbin_embed_used_libraries items)
   _fatbin_count(passes pass)
@@ -32,10 +42,10 @@ function(_fatbin_embed_direct_libraries request pass user out_libraries)
   _fatbin_walk(${pass} ${pass} ${user} DIRECT findings)
   _fatbin_names_among("${findings}" "fatbin\\|1" names)
   foreach(name IN LISTS names)
-    _fatbin_is_device_library(${name} is_library)
+    _fatbin_joins_device_link(${name} is_library)
     _fatbin_get(embedded/${CONSUMER}/${name} IS_EMBEDDED)
     if(is_library AND NOT IS_EMBEDDED)
-      _fatbin_embed_one(${request} ${name})
+      _fatbin_embed_one(${request} ${name} "")
     endif()
   endforeach()
   set(${out_libraries} "${names}" PARENT_SCOPE)

@@ -6,12 +6,18 @@ include_guard(GLOBAL)
 
 function(_fatbin_write_embedding_header request embedding folder)
   _fatbin_get(${request} SOLID)
-  _fatbin_get(${embedding} NAME SUFFIX)
+  _fatbin_get(${embedding} NAME SUFFIX MACROS HEADER_FILES)
   set(template header.h.in)
-  if(SOLID)
+  set(keys "")
+  if(NOT MACROS STREQUAL "")
+    set(template variant_header.h.in)
+    _fatbin_variant_header_keys("${MACROS}" ${SOLID} keys)
+  elseif(NOT HEADER_FILES STREQUAL "")
+    set(template headers_header.h.in)
+  elseif(SOLID)
     set(template solid_header.h.in)
   endif()
-  _fatbin_render(${template} text NAME ${NAME} TAG "${SUFFIX}")
+  _fatbin_render(${template} text ${keys} NAME ${NAME} TAG "${SUFFIX}")
   _fatbin_write("${folder}/${NAME}.fatbin.h" "${text}")
 endfunction()
 
@@ -38,10 +44,12 @@ function(
   out_goal
 )
   _fatbin_get(${request} FORM TOOL TRIPLE)
-  _fatbin_get(${embedding} NAME FILE MODULES OPTIONS)
+  _fatbin_get(${embedding} NAME FILE MODULES HEADER_FILES OPTIONS)
   set(command embed)
   if(NOT MODULES STREQUAL "")
     set(command step embed)
+  elseif(NOT HEADER_FILES STREQUAL "")
+    set(command embed --options-file)
   endif()
   list(APPEND OPTIONS "--${option}=${data}")
   if(FORM STREQUAL "OBJECT")
@@ -59,7 +67,7 @@ function(
   add_custom_command(
     OUTPUT ${outputs}
     COMMAND "${TOOL}" ${command} "${FILE}" ${OPTIONS}
-    DEPENDS "${TOOL}" "${FILE}" ${MODULES}
+    DEPENDS "${TOOL}" "${FILE}" ${MODULES} ${HEADER_FILES}
     COMMENT "${NAME}: embedding"
     VERBATIM
   )
@@ -170,7 +178,7 @@ function(_fatbin_files_of_embedding request embedding out_files)
   endif()
 
   _fatbin_get(${request} CONSUMER)
-  _fatbin_get(${embedding} NAME PRODUCER)
+  _fatbin_get(${embedding} NAME PRODUCER HEADER_FILES)
   _fatbin_count(embeddings/${NAME} number)
   math(EXPR number "${number} - 1")
   set(owner ${NAME}.embed${number})
@@ -190,6 +198,9 @@ function(_fatbin_files_of_embedding request embedding out_files)
   if(NOT PRODUCER STREQUAL "")
     _fatbin_wait_for_fatbin(${owner} ${PRODUCER})
   endif()
+  foreach(header IN LISTS HEADER_FILES)
+    _fatbin_wait_for_file(${owner} "${header}")
+  endforeach()
   _fatbin_define(${files} OWNER ${owner})
   set(${out_files} ${files} PARENT_SCOPE)
 endfunction()

@@ -4,7 +4,7 @@
 #include "cli/command.hpp"
 #include "cli/step_commands.hpp"
 #include "container/input.hpp"
-#include "embed/embedding.hpp"
+#include "embed/tables.hpp"
 #include "support/error.hpp"
 #include "support/file.hpp"
 
@@ -51,11 +51,16 @@ void protect_embed_inputs(const Arguments& arguments, Strings inputs) {
   require_distinct(inputs, embed_outputs(arguments));
 }
 
-/// `subject` is what an error names. `unpacker` follows the data in the source, and stands there
-/// alone if another output has the data.
-void write_embedding(const Arguments& arguments, const EmbedOptions& options,
-                     const Embedding& embedding, const std::string& subject,
-                     const std::string& unpacker) {
+/// The code that goes with an embedding.
+struct Accessors {
+  std::string header;
+  /// It follows the data in the source, and stands there alone if another output has the data.
+  std::string unpacker = {};
+};
+
+/// `subject` is what an error names.
+void write_embedding(const Arguments& arguments, const Embedding& embedding,
+                     const std::string& subject, const Accessors& accessors) {
   OutputSet outputs;
   if (arguments.has("object")) {
     const Target target =
@@ -71,13 +76,13 @@ void write_embedding(const Arguments& arguments, const EmbedOptions& options,
   }
   if (arguments.has("source")) {
     const TextSink source = open_text(outputs, arguments.required("source"));
-    if (unpacker.empty() || !(arguments.has("object") || arguments.has("llvm-ir"))) {
+    if (accessors.unpacker.empty() || !(arguments.has("object") || arguments.has("llvm-ir"))) {
       write_embedding_as_source(embedding, source);
     }
-    source(unpacker);
+    source(accessors.unpacker);
   }
   if (arguments.has("header")) {
-    open_text(outputs, arguments.required("header"))(header_for(options));
+    open_text(outputs, arguments.required("header"))(accessors.header);
   }
   outputs.commit();
 }
@@ -101,26 +106,61 @@ void write_pack_alone(const Arguments& arguments) {
   write_file(arguments.required("pack"), embedding.data);
 }
 
+void embed_variants(const Arguments& arguments, const EmbedOptions& options, const Blob& file) {
+  const std::string& path = arguments.operands().front();
+  const VariantList list = about(path, [&] { return read_variant_list(file.bytes(), path); });
+  Strings inputs;
+  for (const VariantList::Variant& variant : list.variants) {
+    inputs.push_back(variant.path);
+  }
+  protect_embed_inputs(arguments, inputs);
+  write_embedding(arguments, about(path, [&] { return prepare_variants(list, options); }), path,
+                  {header_for_variants(options, list.macros), unpacker_for_variants(options)});
+}
+
+void embed_headers(const Arguments& arguments, const EmbedOptions& options) {
+  if (options.solid || options.relocatable) {
+    throw Error("--nvrtc-headers excludes --solid and --relocatable, which are for device code");
+  }
+  const Strings folders = arguments.has("base-dir") ? arguments.values("base-dir") : Strings{"."};
+  write_embedding(arguments, prepare_headers(arguments.operands(), folders, options), options.name,
+                  {header_for_headers(options)});
+}
+
 int run_embed(const Arguments& arguments) {
+  const bool are_headers = arguments.has("nvrtc-headers");
+  if (arguments.has("base-dir") && !are_headers) {
+    throw Error("--base-dir needs --nvrtc-headers");
+  }
   const bool is_for_program = arguments.has("object") || arguments.has("llvm-ir") ||
                               arguments.has("source") || arguments.has("header");
-  if (!is_for_program && arguments.has("pack")) {
+  if (!is_for_program && !are_headers && arguments.has("pack")) {
     write_pack_alone(arguments);
     return 0;
   }
-  if (arguments.operands().size() > 1) {
-    throw Error("stray word '{}'; only --solid --pack, with no other output, takes several files",
-                printable(arguments.operands()[1]));
+  if (arguments.operands().size() > 1 && !are_headers) {
+    throw Error(
+        "stray word '{}'; several files need --nvrtc-headers, or --solid --pack with no other "
+        "output",
+        printable(arguments.operands()[1]));
   }
   const EmbedOptions options = embed_options(arguments, arguments.required("name"));
   if (!is_for_program) {
     throw Error("name an output: --object, --source, --llvm-ir or --header");
   }
+  protect_embed_inputs(arguments, arguments.operands());
+  if (are_headers) {
+    embed_headers(arguments, options);
+    return 0;
+  }
   const std::string& path = arguments.operands().front();
-  protect_embed_inputs(arguments, {path});
   const Blob file = read_file(path);
+  if (is_variant_list(file.bytes())) {
+    embed_variants(arguments, options, file);
+    return 0;
+  }
   const Embedding embedding = about(path, [&] { return prepare_embedding(file, options); });
-  write_embedding(arguments, options, embedding, path, options.solid ? unpacker_for(options) : "");
+  write_embedding(arguments, embedding, path, {header_for(options), unpacker_for(options)});
   return 0;
 }
 
@@ -134,7 +174,7 @@ int run_embed_step(const Arguments& arguments) {
   }
   const Embedding embedding =
       about(list, [&] { return prepare_solid_embedding(std::move(modules), options); });
-  write_embedding(arguments, options, embedding, list, "");
+  write_embedding(arguments, embedding, list, {header_for(options)});
   return 0;
 }
 
@@ -144,7 +184,7 @@ Command embed_command() {
   return {
       "embed",
       "FILE --name NAME --object FILE --header FILE [options]",
-      "Turn a fatbin, cubin or PTX file into something that links into a program.",
+      "Make a fatbin, cubin, PTX file or list of variants link into a program.",
       Command::Operands::several,
       {
           {"name", "", "NAME", "The program sees NAME_fatbin and NAME_fatbin_size."},
@@ -163,6 +203,9 @@ Command embed_command() {
           {"pack", "", "FILE",
            "Write the solid pack by itself. As the only output, it needs no --name, and takes "
            "several\n      files, also host files. Each of their containers is one module."},
+          {"nvrtc-headers", "", "", "The files, which may be several, are headers for NVRTC."},
+          {"base-dir", "", "FOLDER", "Their names are relative to this. Default: the current one.",
+           Option::Count::many},
       },
       run_embed};
 }

@@ -1,4 +1,5 @@
 #include <array>
+#include <map>
 
 #include "container/host_file.hpp"
 #include "embed/embedding.hpp"
@@ -116,6 +117,35 @@ void add_registration(Object& object, const Embedding::Module& module, Object::S
   object.sections[registry.constructors].append(pointers_to(Use::constructors, {code}));
 }
 
+/// `content` is the section of the data. A relocation has no addend, so each target is a symbol.
+void add_tables(Object& object, const Embedding& embedding, std::uint32_t content) {
+  using Of = Embedding::Table::Of;
+  const std::uint32_t constants =
+      object.add(Object::Section{"", Use::constants, Rope(embedding.labels)});
+  const std::uint32_t pointers = object.add(Object::Section{"", Use::pointers, {}});
+  for (const Embedding::Table& table : embedding.tables) {
+    const std::uint32_t targets = table.elements == Of::labels ? constants : content;
+    std::map<std::uint64_t, std::uint32_t> symbol_at;
+    std::string bytes;
+    std::vector<Object::Relocation> relocations;
+    for (const std::uint64_t value : table.values) {
+      if (!table.has_pointers()) {
+        bytes += to_bytes(value).substr(0, table.elements == Of::ints ? 4 : 8);
+        continue;
+      }
+      if (!symbol_at.contains(value)) {
+        symbol_at[value] = object.add(Object::Symbol{
+            formatted("{}.{}", table.name, symbol_at.size()), Linkage::local, targets, value});
+      }
+      relocations.push_back(
+          {static_cast<std::uint32_t>(bytes.size()), Fixup::pointer, symbol_at[value]});
+      bytes.append(8, '\0');
+    }
+    define_in(object, table.has_pointers() ? pointers : constants, table.name + embedding.suffix,
+              Linkage::hidden, {"", Use::constants, Rope(bytes), relocations});
+  }
+}
+
 }  // namespace
 
 Rope embedding_as_object(const Embedding& embedding, Target target) {
@@ -134,6 +164,9 @@ Rope embedding_as_object(const Embedding& embedding, Target target) {
     define_names("", Linkage::weak_hidden);
   }
 
+  if (!embedding.tables.empty()) {
+    add_tables(object, embedding, content);
+  }
   if (!embedding.modules.empty()) {
     const std::uint32_t ids =
         object.add(Object::Section{std::string(section::module_ids), Use::constants, {}});

@@ -66,7 +66,7 @@ void add_loadable(Embedding& embedding, const Blob& file) {
 }  // namespace
 
 void EmbedOptions::validate() const {
-  if (name.empty() || is_digit(name.front()) || !std::ranges::all_of(name, is_word_character)) {
+  if (!is_identifier(name)) {
     throw Error("the name '{}' is not a C identifier; use letters, digits and '_'", name);
   }
   if (!std::ranges::all_of(tag, is_word_character)) {
@@ -75,6 +75,22 @@ void EmbedOptions::validate() const {
   if (relocatable && (solid || large)) {
     throw Error("--relocatable excludes --solid and --large, since nvlink could not find the code");
   }
+}
+
+Embedding start_embedding(const EmbedOptions& options, std::string_view ending) {
+  Embedding embedding;
+  embedding.symbol = options.name + std::string(ending);
+  embedding.suffix = options.suffix();
+  embedding.large = options.large;
+  return embedding;
+}
+
+std::uint64_t append_terminated(Embedding& embedding, const Blob& bytes) {
+  const std::uint64_t offset = embedding.data.size();
+  embedding.data.append(bytes);
+  embedding.data.append(std::string(1, '\0'));
+  embedding.data.pad(8);
+  return offset;
 }
 
 Container read_solid_module(const Blob& file) {
@@ -87,10 +103,7 @@ Container read_solid_module(const Blob& file) {
 }
 
 Embedding prepare_solid_embedding(std::vector<Container> modules, const EmbedOptions& options) {
-  Embedding embedding;
-  embedding.symbol = options.name + "_fatbin_pack";
-  embedding.suffix = options.suffix();
-  embedding.large = options.large;
+  Embedding embedding = start_embedding(options, "_fatbin_pack");
   embedding.section = section::solid_packs;
   if (modules.size() == 1 && modules.front().solid) {
     embedding.data = Rope(modules.front().stored);
@@ -112,10 +125,7 @@ Embedding prepare_embedding(const Blob& file, const EmbedOptions& options) {
     return prepare_solid_embedding({read_solid_module(file)}, options);
   }
   refuse_host_code(file);
-  Embedding embedding;
-  embedding.symbol = options.name + "_fatbin";
-  embedding.suffix = options.suffix();
-  embedding.large = options.large;
+  Embedding embedding = start_embedding(options, "_fatbin");
   if (options.relocatable) {
     add_relocatable(embedding, read_any(file), options.name + options.suffix());
   } else if (is_ltoir(file.bytes())) {

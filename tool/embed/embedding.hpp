@@ -1,4 +1,4 @@
-// What goes into a program for one file, and the forms in which it can be written.
+// What goes into a program for one file or many, and the forms in which it can be written.
 #pragma once
 
 #include <string>
@@ -33,6 +33,27 @@ struct Embedding {
     std::uint64_t offset;
   };
 
+  /// A constant that the program sees beside the pointer to the data.
+  struct Table {
+    enum class Of : std::uint8_t {
+      ints,
+      sizes,
+      images,  ///< pointers to bytes of `data`
+      texts,   ///< pointers to strings in `data`
+      labels,  ///< pointers to strings in `labels`
+    };
+
+    /// Without the suffix. No weak name is defined.
+    std::string name;
+    Of elements;
+    /// For pointers, the offsets that they lead to.
+    std::vector<std::uint64_t> values;
+    /// The extents of the array: none for a single value, or at most two.
+    std::vector<std::size_t> shape;
+
+    [[nodiscard]] bool has_pointers() const { return elements >= Of::images; }
+  };
+
   /// The pointer to the data. The byte count is `symbol` + `_size`.
   std::string symbol;
   /// If not empty, both symbols end with it, and their plain names are defined as weak ones.
@@ -46,7 +67,15 @@ struct Embedding {
   std::string section;
   bool large = false;
   std::vector<Module> modules;
+  std::vector<Table> tables;
+  /// Strings, padded to whole words. They stay out of `section`, which holds only containers.
+  std::string labels;
 };
+
+/// One without data, whose symbol is the name with `ending`.
+Embedding start_embedding(const EmbedOptions& options, std::string_view ending);
+/// Adds `bytes` to the data with a NUL after them, and returns their offset.
+std::uint64_t append_terminated(Embedding& embedding, const Blob& bytes);
 
 Embedding prepare_embedding(const Blob& file, const EmbedOptions& options);
 /// The fatbin that a program gets from the unpacker of `file`.
@@ -59,7 +88,10 @@ void write_embedding_as_source(const Embedding& embedding, const TextSink& sink)
 void write_embedding_as_llvm_ir(const Embedding& embedding, const TextSink& sink);
 
 std::string header_for(const EmbedOptions& options);
-/// Needs no other source, since it holds the decoder.
+std::string header_for_variants(const EmbedOptions& options, const Strings& macros);
+std::string header_for_headers(const EmbedOptions& options);
+/// These need no other source, since they hold the decoder. They are empty unless it is solid.
 std::string unpacker_for(const EmbedOptions& options);
+std::string unpacker_for_variants(const EmbedOptions& options);
 
 }  // namespace fatbin
