@@ -6,7 +6,7 @@ add_fatbin_test(<name> [GPUS <arch>...] [KERNELS <symbol>...] [MAX_SIZE <n>kB|MB
 Adds CTest tests for <name>, which is a fatbin, a program or a library. <name>.check runs anywhere:
 the file is sound, serves GPUS with a driver of its MIN_DRIVER, has KERNELS in every image, and
 stores no more than MAX_SIZE of device code. <name>.load has the label gpu: the driver loads it as
-machine code and by JIT.
+machine code and by JIT. Both cover every variant, and MAX_SIZE is for their sum.
 #]=]
 function(add_fatbin_test name)
   set(call "add_fatbin_test(${name})")

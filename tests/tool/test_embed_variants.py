@@ -3,8 +3,10 @@ import json
 import pytest
 
 from support.container import slots
+from support.samples import cubin, image, packed
 from support.tools import cuobjdump, fatbin, program, read, refusal, run, write
 from support.variants import CLIENT, VALUES, embedded, images, listed, matrix, write_list
+from support.wine import wine
 
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-Werror"]
 
@@ -121,3 +123,36 @@ def test_bad_lists_are_refused():
     write(path, "\ufeff\r\n" + text)
     link(path)
     assert list(embedded("./app")) == [tuple(row) for row in VALUES]
+
+
+@pytest.mark.parametrize("triple", ["aarch64-linux-gnu", "x86_64-w64-mingw32"])
+@pytest.mark.parametrize("data", ["--object=k.o", "--source=k.c"])
+def test_tables_on_other_platforms(triple, data):
+    path = matrix()
+    options = ["--name=k", "--tag=t1", f"--target={triple}", "--header=k.fatbin.h", data]
+    fatbin("embed", path, *options)
+    run(program(f"{triple}-gcc"), "-static", "-I.", CLIENT, data.split("=")[1], "-o", "app.exe")
+    result = wine("./app.exe") if "mingw" in triple else run(program("qemu-aarch64"), "./app.exe")
+    assert result.stdout.splitlines() == ["|".join(row) for row in VALUES]
+    assert [read(f"{index}.out") for index in range(3)] == list(listed(path).values())
+
+
+def test_check_and_list_cover_every_variant():
+    path = matrix()
+    size = sum(map(len, listed(path).values()))
+    output = fatbin("check", path, "--gpu=80", "--kernel=which", f"--max-size={size}").stdout
+    assert output.count("3 images verified") == 3 and output.count("of a budget") == 1
+    assert "over the budget" in refusal("check", path, f"--max-size={size - 1}")
+    no_gpu = {"CUDA_VISIBLE_DEVICES": "", "FATBIN_REQUIRE_GPU": ""}
+    fatbin("check", path, "--load", status=77, env=no_gpu)
+    rows = json.loads(fatbin("list", path, "--json").stdout)
+    assert [row["file"] for row in rows[::3]] == [f"{path.parent}/{n}.fatbin" for n in range(3)]
+
+    packed(path.parent / "0.fatbin", "elf:90")
+    packed(path.parent / "2.fatbin", image("elf", "80", cubin("80", source="")))
+    first, second = refusal("check", path, "--gpu=80", "--kernel=which").splitlines()
+    assert "k.json: T=float TILE=64: sm_80 has no usable image" in first
+    assert "k.json: T=float TILE=: no cubin or PTX has the kernel which" in second
+    (path.parent / "0.fatbin").unlink()
+    assert "T=float TILE=64: cannot" in refusal("check", path)
+    assert "0.fatbin" in refusal("list", path)

@@ -4,6 +4,7 @@
 #include "cli/common_options.hpp"
 #include "container/host_file.hpp"
 #include "container/input.hpp"
+#include "container/variant_list.hpp"
 #include "inspect/amounts.hpp"
 #include "inspect/coverage.hpp"
 #include "inspect/kernels.hpp"
@@ -88,47 +89,110 @@ bool print(Report& report, const std::string& path) {
   return report.failures.empty();
 }
 
-int run_check(const Arguments& arguments) {
-  const std::string& path = arguments.operands().front();
-  const std::vector<Arch> gpus = architectures(arguments, "gpu");
-  const std::optional<Version> version = driver_version(arguments);
-  const std::optional<std::uint64_t> budget = size_budget(arguments);
-  const std::vector<Container> containers = read_any_file(path, Search::everywhere);
+/// What `check` asks of a file, or of each variant.
+struct Demands {
+  std::vector<Arch> gpus;
+  std::optional<Version> version;
+  std::optional<std::uint64_t> budget;
+  Strings kernels;
+  bool for_link;
+  bool every_container;
+};
 
+struct Checked {
+  /// What its lines start with.
+  std::string subject;
+  std::vector<Container> containers;
+  std::optional<Picking> picking = {};
+};
+
+bool check_without_gpu(Checked& checked, const Demands& demands) {
+  const std::vector<Container>& containers = checked.containers;
   Report report;
   verify_payloads(containers, report);
-  if (!print(report, path)) {
-    return 1;
+  if (!print(report, checked.subject)) {
+    return false;
   }
-  const bool for_link = arguments.has("relocatable");
-  const std::optional<Picking> picking =
-      arguments.has("every-container") ? std::nullopt : find_picking(containers);
-  about(path, [&] {
-    if (budget) {
-      verify_size(containers, *budget, report);
+  checked.picking = demands.every_container ? std::nullopt : find_picking(containers);
+  about(checked.subject, [&] {
+    if (demands.budget) {
+      verify_size(stored_size_of(containers), *demands.budget, report);
     }
-    if (!for_link) {
+    if (!demands.for_link) {
       warn_of_missing_kernels(containers, report);
     }
-    verify_kernels(containers, kernel_names(arguments), report);
-    for (const Arch& gpu : gpus) {
-      check_coverage(containers, gpu, version, for_link, report, picking);
+    verify_kernels(containers, demands.kernels, report);
+    for (const Arch& gpu : demands.gpus) {
+      check_coverage(containers, gpu, demands.version, demands.for_link, report, checked.picking);
     }
-    if (version && gpus.empty()) {
-      check_driver(containers, *version, report);
+    if (demands.version && demands.gpus.empty()) {
+      check_driver(containers, *demands.version, report);
     }
   });
-  if (!print(report, path)) {
+  return print(report, checked.subject);
+}
+
+int check_on_gpus(const std::vector<Checked>& files) {
+  const Driver driver;
+  if (driver.gpus().empty()) {
+    return driver.skip();
+  }
+  bool passed = true;
+  for (const Checked& checked : files) {
+    Report report;
+    check_loading(checked.containers, driver, checked.picking, report);
+    passed &= print(report, checked.subject);
+  }
+  return passed ? 0 : 1;
+}
+
+std::vector<Checked> read_variants_to_check(const Blob& file, const std::string& path) {
+  const VariantList list = about(path, [&] { return read_variant_list(file.bytes(), path); });
+  std::vector<Checked> variants;
+  for (const VariantList::Variant& variant : list.variants) {
+    const std::string subject = formatted("{}: {}", path, list.describe(variant));
+    variants.push_back({subject, about(subject, [&] { return read_any_file(variant.path); })});
+  }
+  return variants;
+}
+
+bool check_total_size(const std::vector<Checked>& variants, std::uint64_t budget,
+                      const std::string& path) {
+  std::uint64_t size = 0;
+  for (const Checked& variant : variants) {
+    size += stored_size_of(variant.containers);
+  }
+  Report report;
+  verify_size(size, budget, report);
+  return print(report, path);
+}
+
+int run_check(const Arguments& arguments) {
+  const std::string& path = arguments.operands().front();
+  Demands demands{.gpus = architectures(arguments, "gpu"),
+                  .version = driver_version(arguments),
+                  .budget = size_budget(arguments),
+                  .kernels = kernel_names(arguments),
+                  .for_link = arguments.has("relocatable"),
+                  .every_container = arguments.has("every-container")};
+  const Blob file = read_file(path);
+  std::vector<Checked> files;
+  bool passed = true;
+  if (is_variant_list(file.bytes())) {
+    files = read_variants_to_check(file, path);
+    if (const auto budget = std::exchange(demands.budget, std::nullopt)) {
+      passed = check_total_size(files, *budget, path);
+    }
+  } else {
+    files.push_back({path, about(path, [&] { return read_any(file, Search::everywhere); })});
+  }
+  for (Checked& checked : files) {
+    passed &= check_without_gpu(checked, demands);
+  }
+  if (!passed) {
     return 1;
   }
-  if (arguments.has("load")) {
-    const Driver driver;
-    if (driver.gpus().empty()) {
-      return driver.skip();
-    }
-    check_loading(containers, driver, picking, report);
-  }
-  return print(report, path) ? 0 : 1;
+  return arguments.has("load") ? check_on_gpus(files) : 0;
 }
 
 }  // namespace

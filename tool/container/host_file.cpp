@@ -224,7 +224,7 @@ std::vector<Container> read_host_file(const Blob& file, Search search) {
 
 bool is_private_data(const Container& container) {
   return container.among_other_data && !container.section.empty() &&
-         !container.section.starts_with(large_section_prefix);
+         (!container.section.starts_with(large_section_prefix) || is_relocatable(container));
 }
 
 bool is_container(Bytes data) { return data.starts_with(container_magic) || is_solid(data); }

@@ -26,8 +26,8 @@ enum class Search : std::uint8_t {
 bool is_host_file(Bytes file);
 std::vector<Container> read_host_file(const Blob& file, Search search = Search::known_sections);
 
-/// Does it lie where only Search::everywhere looks? Then neither the CUDA runtime nor `embed` put
-/// it there, and its program may hand it to the driver or to a link at run time.
+/// Does it lie where only Search::everywhere looks, or is it relocatable code among large data?
+/// Then only its program knows it, and may hand it to the driver or to a link at run time.
 bool is_private_data(const Container& container);
 
 /// Does it start like a fatbin or a solid pack?

@@ -101,11 +101,15 @@ void verify_payloads(const std::vector<Container>& containers, Report& report) {
   }
 }
 
-void verify_size(const std::vector<Container>& containers, std::uint64_t budget, Report& report) {
+std::uint64_t stored_size_of(const std::vector<Container>& containers) {
   std::uint64_t size = 0;
   for (const Container& container : containers) {
     size += container.stored.size();
   }
+  return size;
+}
+
+void verify_size(std::uint64_t size, std::uint64_t budget, Report& report) {
   if (size > budget) {
     report.failures.push_back(
         formatted("its device code takes {} ({} bytes), which is {} over the budget of {}; "

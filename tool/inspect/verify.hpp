@@ -10,8 +10,9 @@ namespace fatbin {
 /// Decodes every image, and checks that it is whole and is what its entry says.
 void verify_payloads(const std::vector<Container>& containers, Report& report);
 
-/// The containers together must not take more than `budget` bytes of the file.
-void verify_size(const std::vector<Container>& containers, std::uint64_t budget, Report& report);
+/// The bytes that the containers take in their file.
+std::uint64_t stored_size_of(const std::vector<Container>& containers);
+void verify_size(std::uint64_t size, std::uint64_t budget, Report& report);
 
 /// Warns of a module without any kernel, unless it is a device library. A host file counts as one.
 void warn_of_missing_kernels(const std::vector<Container>& containers, Report& report);

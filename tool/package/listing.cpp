@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "container/input.hpp"
+#include "container/variant_list.hpp"
 #include "package/folder.hpp"
 #include "package/wheel.hpp"
 #include "support/error.hpp"
@@ -34,6 +35,10 @@ void add_listed_file(const std::string& path, std::vector<ListedFile>& files) {
   about(path, [&] {
     if (is_zip(file.bytes()) || path.ends_with(".whl")) {
       add_wheel(path, file, files);
+    } else if (is_variant_list(file.bytes())) {
+      for (const VariantList::Variant& variant : read_variant_list(file.bytes(), path).variants) {
+        files.push_back({variant.path, read_any_file(variant.path)});
+      }
     } else {
       files.push_back({path, read_any(file, Search::everywhere)});
     }
