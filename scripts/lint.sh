@@ -65,6 +65,10 @@ done
 for name in kernels k; do
   sed "s/@NAME@/$name/g; s/@TAG@//g; s/_H$/_SOLID_H/" templates/solid_header.h.in >>"$headers/$name.fatbin.h"
 done
+sed "s/@NAME@/k/g; s/@TAG@//g; s/_H$/_HEADERS_H/" templates/headers_header.h.in >>"$headers/k.fatbin.h"
+sed "s/@NAME@/maths/g; s/@TAG@//g" templates/headers_header.h.in >"$headers/maths.fatbin.h"
+sed "s/@NAME@/k/g; s/@TAG@//g; s/_H$/_VARIANTS_H/; s/@COUNT@/2/g; s/@SOLID@/0/; s/@ARGUMENTS@/a, b/
+  s/@PARAMETERS@/const char *a, const char *b/" templates/variant_header.h.in >>"$headers/k.fatbin.h"
 flags=(-Wall -Wextra -I"$headers" -Itool/nvfatbin/include -isystem "$CUDAToolkit_ROOT/include")
 files 'examples/*.cpp' 'bench/*.cpp' 'tests/gpu/*.cpp' | tidy -- -std=c++17 "${flags[@]}"
 files 'tests/*.c' | tidy -- "${flags[@]}"
