@@ -118,6 +118,7 @@ add_library(
   cli/list_commands.cpp
   cli/nvrtc_command.cpp
   cli/pack_command.cpp
+  cli/same_ptx_command.cpp
   cli/shrink_command.cpp
   cli/step_commands.cpp
   cli/step_pack.cpp
@@ -148,6 +149,7 @@ add_library(
   inspect/load.cpp
   inspect/picking.cpp
   inspect/rewrite.cpp
+  inspect/same_ptx.cpp
   inspect/symbols.cpp
   inspect/totals.cpp
   inspect/treemap.cpp

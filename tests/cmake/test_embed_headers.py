@@ -23,7 +23,8 @@ def test_headers_may_be_generated_and_an_edit_compiles_no_host_code(scratch, gen
           COMMAND ${{CMAKE_COMMAND}} -E copy ${{CMAKE_SOURCE_DIR}}/made.in made.h)
         file(GENERATE OUTPUT $<CONFIG>/config.h CONTENT "$<CONFIG>")
         add_executable(app "{DATA}/header_client.c")
-        embed_fatbin(app NAME k BASE_DIRS include ${{CMAKE_BINARY_DIR}} ${{CMAKE_BINARY_DIR}}/$<CONFIG>
+        embed_fatbin(app NAME k
+          BASE_DIRS include ${{CMAKE_BINARY_DIR}} ${{CMAKE_BINARY_DIR}}/$<CONFIG>
           HEADERS "include/a b.h" made.h ${{CMAKE_BINARY_DIR}}/$<CONFIG>/config.h)""",
         "C",
     ).configure("-DCMAKE_BUILD_TYPE=Debug")

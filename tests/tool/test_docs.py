@@ -42,7 +42,9 @@ def test_command_lines_use_real_options():
 
 
 def test_every_keyword_is_described():
-    manual = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("cmake", "shrinking"))
+    manual = "".join(
+        (ROOT / f"docs/{page}.md").read_text() for page in ("cmake", "embedding", "shrinking")
+    )
     files = [*ROOT.glob("cmake/*fatbin*.cmake"), *ROOT.glob("cmake/detail/front_end_*.cmake")]
     text = "".join(file.read_text() for file in files)
     lists = re.findall(r"(?:set\(|APPEND )\s*(?:switches|values|searched|lists)\s([^)]*)", text)

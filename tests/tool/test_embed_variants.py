@@ -28,7 +28,9 @@ def link(path, *options, form="object", compiler=("gcc", "-std=c99")):
     for file in inputs:
         assert "init_array" not in run("readelf", "-SW", file).stdout
     run(*compile_, *STRICT, *(["-DSOLID"] if solid else []), CLIENT, "-o", "client.o")
-    run(compiler[0], "client.o", *inputs, "-rdynamic", "-lzstd", "-Wl,--fatal-warnings", "-o", "app")
+    run(
+        compiler[0], "client.o", *inputs, "-rdynamic", "-lzstd", "-Wl,--fatal-warnings", "-o", "app"
+    )
 
 
 @pytest.mark.parametrize(

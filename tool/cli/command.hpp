@@ -27,6 +27,7 @@ Command extract_command();
 Command repack_command();
 Command shrink_command();
 Command check_command();
+Command same_ptx_command();
 Command nvrtc_command();
 
 }  // namespace fatbin

@@ -11,8 +11,9 @@ namespace fatbin {
 namespace {
 
 std::vector<Command> public_commands() {
-  return {embed_command(),  list_command(),   diff_command(),  extract_command(),
-          repack_command(), shrink_command(), check_command(), nvrtc_command()};
+  return {embed_command(),   list_command(),     diff_command(),
+          extract_command(), repack_command(),   shrink_command(),
+          check_command(),   same_ptx_command(), nvrtc_command()};
 }
 
 /// Removes the command's name from the front of `words`.
