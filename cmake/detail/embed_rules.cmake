@@ -43,10 +43,10 @@ function(
   data
   out_goal
 )
-  _fatbin_get(${request} FORM TOOL TRIPLE)
+  _fatbin_get(${request} FORM SOLID TOOL TRIPLE)
   _fatbin_get(${embedding} NAME FILE MODULES HEADER_FILES OPTIONS)
   set(command embed)
-  if(NOT MODULES STREQUAL "")
+  if(SOLID)
     set(command step embed)
   elseif(NOT HEADER_FILES STREQUAL "")
     set(command embed --options-file)

@@ -48,7 +48,11 @@ def test_neither_an_edit_nor_a_new_value_compiles_host_code(scratch, generator):
 
 def test_every_form_and_the_tests_of_a_matrix(project):
     project.write("k.cu", KERNEL)
-    forms = {"source": "FORMAT SOURCE LARGE", "ir": "FORMAT LLVM_IR SOLID COMPRESS size"}
+    forms = {
+        "source": "FORMAT SOURCE LARGE",
+        "packed": "FORMAT SOURCE SOLID",
+        "ir": "FORMAT LLVM_IR SOLID COMPRESS size",
+    }
     project.define(
         MATRIX
         + "".join(client(name, keywords) for name, keywords in forms.items())

@@ -106,7 +106,8 @@ void write_pack_alone(const Arguments& arguments) {
   write_file(arguments.required("pack"), embedding.data);
 }
 
-void embed_variants(const Arguments& arguments, const EmbedOptions& options, const Blob& file) {
+void embed_variants(const Arguments& arguments, const EmbedOptions& options, const Blob& file,
+                    const std::string& unpacker) {
   const std::string& path = arguments.operands().front();
   const VariantList list = about(path, [&] { return read_variant_list(file.bytes(), path); });
   Strings inputs;
@@ -115,7 +116,7 @@ void embed_variants(const Arguments& arguments, const EmbedOptions& options, con
   }
   protect_embed_inputs(arguments, inputs);
   write_embedding(arguments, about(path, [&] { return prepare_variants(list, options); }), path,
-                  {header_for_variants(options, list.macros), unpacker_for_variants(options)});
+                  {header_for_variants(options, list.macros), unpacker});
 }
 
 void embed_headers(const Arguments& arguments, const EmbedOptions& options) {
@@ -156,7 +157,7 @@ int run_embed(const Arguments& arguments) {
   const std::string& path = arguments.operands().front();
   const Blob file = read_file(path);
   if (is_variant_list(file.bytes())) {
-    embed_variants(arguments, options, file);
+    embed_variants(arguments, options, file, unpacker_for_variants(options));
     return 0;
   }
   const Embedding embedding = about(path, [&] { return prepare_embedding(file, options); });
@@ -167,8 +168,13 @@ int run_embed(const Arguments& arguments) {
 int run_embed_step(const Arguments& arguments) {
   const EmbedOptions options = embed_options(arguments, arguments.required("name"));
   const std::string& list = arguments.operands().front();
+  const Blob text = read_file(list);
+  if (is_variant_list(text.bytes())) {
+    embed_variants(arguments, options, text, "");
+    return 0;
+  }
   std::vector<Container> modules;
-  for (const std::string& path : split(clean_text(read_file(list).bytes()), "\n")) {
+  for (const std::string& path : split(clean_text(text.bytes()), "\n")) {
     const Blob file = read_file(path);
     modules.push_back(about(path, [&] { return read_solid_module(file); }));
   }
@@ -213,7 +219,7 @@ Command embed_command() {
 Command embed_step_command() {
   return {"step embed",
           "LIST --name NAME --solid [options]",
-          "Embed the files that LIST has on its lines as one solid pack, without an unpacker.",
+          "Embed the lines or variants of LIST as one solid pack, without an unpacker.",
           Command::Operands::one,
           embed_command().options,
           run_embed_step};

@@ -3,6 +3,7 @@
 
 #include "container/host_file.hpp"
 #include "embed/embedding.hpp"
+#include "support/format.hpp"
 
 namespace fatbin {
 namespace {

@@ -8,6 +8,7 @@
 #include "container/pack_options.hpp"
 #include "embed/template.hpp"
 #include "object/object.hpp"
+#include "support/text.hpp"
 
 namespace fatbin {
 

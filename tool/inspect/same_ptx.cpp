@@ -81,11 +81,14 @@ SharedPasses find_shared_passes(const std::vector<Passes>& sources) {
       if (has && found->second) {
         pass = Pass::read(found->second().bytes());
       }
+      const bool has_both = pass && earlier;
+      const bool is_same = has_both && earlier->stands_for(*pass);
+      const bool is_shared_already = has_both && pass->target == earlier->target;
       // A source that only some architectures have parts them from their neighbours.
-      if ((has || had_earlier) && !(pass && earlier && earlier->stands_for(*pass))) {
+      if ((has || had_earlier) && !is_same) {
         needed.insert(sm);
       }
-      if (has && !(pass && earlier && pass->target == earlier->target)) {
+      if (has && !is_shared_already) {
         ++runs[sm];
       }
       earlier = std::move(pass);
