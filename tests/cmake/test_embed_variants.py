@@ -96,3 +96,20 @@ def test_fragments_are_plain_data(project):
 
     project.define(fragments + client("app", "RELOCATABLE"), "C")
     assert "would clash in a device link" in project.configure_error()
+
+
+def test_installed_matrix_can_be_embedded(scratch):
+    maker, user = Project(scratch / "maker"), Project(scratch / "user")
+    maker.write("k.cu", KERNEL)
+    maker.define(
+        MATRIX
+        + """install(TARGETS k EXPORT kernels FILE_SET fatbin DESTINATION share)
+        install(EXPORT kernels DESTINATION cmake)"""
+    ).build()
+    run("cmake", "--install", maker.binary, "--prefix", "installed")
+    expected = built(maker)
+    maker.binary.rename("gone")
+    user.define(
+        f'include("{scratch}/installed/cmake/kernels.cmake")\n' + client("app"), "C"
+    ).build()
+    assert embedded(user.file("app")) == expected

@@ -11,7 +11,7 @@
 
 static int sm;
 
-static const void *find(const char *type, const char *tile, size_t *size) {
+static const void* find(const char* type, const char* tile, size_t* size) {
 #ifdef SOLID
   return k_fatbin_variant_unpack(type, tile, sm, size);
 #else
@@ -19,7 +19,7 @@ static const void *find(const char *type, const char *tile, size_t *size) {
 #endif
 }
 
-int main(int argc, char **argv) {
+int main(int argc, char** argv) {
   size_t index;
   size_t size = 1;
   sm = argc > 1 ? atoi(argv[1]) : 0;
@@ -28,10 +28,10 @@ int main(int argc, char **argv) {
     return 2;
   }
   for (index = 0; index < k_fatbin_variant_count; ++index) {
-    const char *const *values = k_fatbin_variant_values[index];
-    const void *image = find(values[0], values[1], &size);
+    const char* const* values = k_fatbin_variant_values[index];
+    const void* image = find(values[0], values[1], &size);
     char name[32];
-    FILE *out;
+    FILE* out;
     if (image == NULL || (uintptr_t)image % 8 != 0 || find(values[0], values[1], NULL) == NULL) {
       return 3;
     }

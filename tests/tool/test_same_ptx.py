@@ -55,6 +55,8 @@ def test_what_cannot_be_judged_is_refused():
     assert "PTX for two plain" in refusal("same-ptx", packed("k.fatbin", "elf:80", "ptx:90"))
     assert "no add_fatbin makes PTX there" in refusal("same-ptx", ".")
     assert "No such file" in refusal("same-ptx", "gone")
+    write("k.fatbin.dir/passes.txt", "k.90a.ptx\n")
+    assert "nothing to compare" in advice(".")
     write("k.fatbin.dir/passes.txt", "k.ptx\n")
     assert "'k.ptx' is not named" in refusal("same-ptx", ".")
     write("k.fatbin.dir/passes.txt", "k.80.ptx\r\n")

@@ -14,7 +14,9 @@ namespace {
 void print_advice(const std::string& subject, const std::vector<Passes>& sources) {
   const SharedPasses shared = find_shared_passes(sources);
   std::string text = printable(subject) + ": ";
-  if (shared.saved == 0) {
+  if (shared.runs == 0) {
+    text += "it makes no PTX for a plain architecture, so there is nothing to compare";
+  } else if (shared.saved == 0) {
     text += "no run of the front end can be saved";
   } else {
     text += formatted("this saves {} of {} runs of the front end:\n  PTX_ARCHITECTURE",
