@@ -15,6 +15,7 @@ static const void* find(const char* type, const char* tile, size_t* size) {
 #ifdef SOLID
   return k_fatbin_variant_unpack(type, tile, sm, size);
 #else
+  (void)sm;
   return k_fatbin_variant(type, tile, size);
 #endif
 }
@@ -22,7 +23,7 @@ static const void* find(const char* type, const char* tile, size_t* size) {
 int main(int argc, char** argv) {
   size_t index;
   size_t size = 1;
-  sm = argc > 1 ? atoi(argv[1]) : 0;
+  sm = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 0;
   if (find("no", "such", &size) != NULL || size != 0 || find(NULL, NULL, NULL) != NULL ||
       k_fatbin_variant_index(k_fatbin_variant_values[0][0], "such") != k_fatbin_variant_count) {
     return 2;
@@ -37,6 +38,9 @@ int main(int argc, char** argv) {
     }
     snprintf(name, sizeof name, "%u.out", (unsigned)index);
     out = fopen(name, "wb");
+    if (out == NULL) {
+      return 4;
+    }
     fwrite(image, 1, size, out);
     fclose(out);
     printf("%s|%s\n", values[0], values[1]);

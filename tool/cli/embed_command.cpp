@@ -141,8 +141,8 @@ int run_embed(const Arguments& arguments) {
   }
   if (arguments.operands().size() > 1 && !are_headers) {
     throw Error(
-        "stray word '{}'; several files need --nvrtc-headers, or --solid --pack with no other "
-        "output",
+        "stray word '{}'; only --nvrtc-headers, or --solid --pack with no other output, takes "
+        "several files",
         printable(arguments.operands()[1]));
   }
   const EmbedOptions options = embed_options(arguments, arguments.required("name"));
