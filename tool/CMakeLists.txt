@@ -118,6 +118,7 @@ add_library(
   cli/list_commands.cpp
   cli/nvrtc_command.cpp
   cli/pack_command.cpp
+  cli/same_ptx_command.cpp
   cli/shrink_command.cpp
   cli/step_commands.cpp
   cli/step_pack.cpp
@@ -127,6 +128,7 @@ add_library(
   container/solid/leaders.cpp
   container/solid/ptx_stream.cpp
   container/solid/writer.cpp
+  container/variant_list.cpp
   cuda/driver.cpp
   cuda/headers.cpp
   cuda/nvrtc.cpp
@@ -135,6 +137,7 @@ add_library(
   embed/as_text.cpp
   embed/embedding.cpp
   embed/include_file.cpp
+  embed/tables.cpp
   embed/template.cpp
   inspect/amounts.cpp
   inspect/breakdown.cpp
@@ -146,6 +149,7 @@ add_library(
   inspect/load.cpp
   inspect/picking.cpp
   inspect/rewrite.cpp
+  inspect/same_ptx.cpp
   inspect/symbols.cpp
   inspect/totals.cpp
   inspect/treemap.cpp
@@ -196,7 +200,7 @@ fatbin_compile_together(fatbin_internal inspect "^(container/|cuda/|inspect/|cli
 fatbin_compile_together(
   fatbin_internal
   list
-  "^(inspect/(breakdown|diff|kernel_costs|list|totals|treemap)\\.|cli/list_)"
+  "^(inspect/(breakdown|diff|kernel_costs|list|totals|treemap)\\.|cli/list_|container/variant_)"
 )
 fatbin_compile_together(fatbin_internal solid "^container/solid/")
 include(package/zip.cmake)
