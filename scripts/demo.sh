@@ -9,11 +9,11 @@ demo=$PWD/build-demo
 cmake -S . -B "$demo/fatbin" -G Ninja -DBUILD_TESTING=OFF --log-level=WARNING
 cmake --build "$demo/fatbin"
 cmake --install "$demo/fatbin" --prefix "$demo/install" >/dev/null
-cmake -S examples/runtime_api -B "$demo/example" -G Ninja -DCMAKE_PREFIX_PATH="$demo/install" \
+cmake -S examples/typed_launch -B "$demo/example" -G Ninja -DCMAKE_PREFIX_PATH="$demo/install" \
   --log-level=WARNING
 cmake --build "$demo/example"
 
 printf '\nThe example has these images embedded:\n\n'
-"$demo/install/bin/fatbin" list --kernels "$demo/example/runtime_api"
+"$demo/install/bin/fatbin" list --kernels "$demo/example/typed_launch"
 echo
-"$demo/example/runtime_api" || [ $? = 77 ]
+"$demo/example/typed_launch" || [ $? = 77 ]

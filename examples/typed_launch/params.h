@@ -1,0 +1,6 @@
+#pragma once
+
+struct Params {
+  float a;
+  int count;
+};
