@@ -9,6 +9,7 @@ from pathlib import Path
 import building
 import first_use
 import growth
+import launching
 import packing
 import shrinking
 import solid
@@ -41,6 +42,7 @@ SUITES: dict[str, Callable[[], Iterator[Row]]] = {
     "chains": growth.chains,
     "loading": solid.loading,
     "first-use": first_use.first_use,
+    "launching": launching.launching,
 }
 
 
@@ -74,7 +76,7 @@ def main() -> int:
     )
     rows = []
     for name in arguments.suites or SUITES:
-        if name in ("loading", "first-use") and not shutil.which("nvidia-smi"):
+        if name in ("loading", "first-use", "launching") and not shutil.which("nvidia-smi"):
             print(f"Not run: the suite '{name}' needs a GPU.", file=sys.stderr)
             continue
         for row in SUITES[name]():
