@@ -65,6 +65,21 @@ done
 for name in kernels k; do
   sed "s/@NAME@/$name/g; s/@TAG@//g; s/_H$/_SOLID_H/" templates/solid_header.h.in >>"$headers/$name.fatbin.h"
 done
-flags=(-Wall -Wextra -I"$headers" -Itool/nvfatbin/include -isystem "$CUDAToolkit_ROOT/include")
+for name in kernels names packed linked unfit unfit_packed features jit; do
+  fill() { sed "s/@NAME@/$name/g; s/@TAG@//g; s/@SOLID@/0/" "templates/$1"; }
+  [ "$name" = kernels ] || fill header.h.in >"$headers/$name.fatbin.h"
+  fill module.hpp.in >"$headers/$name.fatbin.hpp"
+done
+for name in matrix packed_matrix; do
+  fill() {
+    sed "s/@NAME@/$name/g; s/@TAG@//g; s/@SOLID@/0/; s/@COUNT@/2/; s/@MACROS@/A B/
+      s/@PARAMETERS@/$2 a, $2 b/; s/@ARGUMENTS@/a$3, b$3/g" "templates/$1"
+  }
+  fill variant_header.h.in 'const char*' '' >"$headers/$name.fatbin.h"
+  fill variant_modules.hpp.in 'const fatbin::VariantValue\&' '.text()' >"$headers/$name.fatbin.hpp"
+done
+files runtime/module/fatbin/embedded.hpp | tidy --header-filter=/runtime/ -- -xc++-header -std=c++17 \
+  -Wall -Wextra -Wpedantic -Wconversion -Wshadow
+flags=(-Wall -Wextra -I"$headers" -Iruntime/module -Itool/nvfatbin/include -isystem "$CUDAToolkit_ROOT/include")
 files 'examples/*.cpp' 'bench/*.cpp' 'tests/gpu/*.cpp' | tidy -- -std=c++17 "${flags[@]}"
 files 'tests/*.c' | tidy -- "${flags[@]}"

@@ -119,7 +119,8 @@ struct Contents {
       const Bytes names = data(header(number_at<std::uint32_t>(header(i), 40)));
       for (Bytes symbol = data(header(i)); !symbol.empty(); symbol = slice(symbol, symbol_size)) {
         const std::uint64_t type = number_at<std::uint8_t>(symbol, 4) & 0xF;
-        if (type == object || type == cuda_object) {
+        const bool is_defined = number_at<std::uint16_t>(symbol, 6) != 0;
+        if (is_defined && (type == object || type == cuda_object)) {
           const Bytes name = slice(names, number_at<std::uint32_t>(symbol, 0));
           add_variable(name.substr(0, name.find('\0')));
         }
