@@ -65,7 +65,7 @@ done
 for name in kernels k; do
   sed "s/@NAME@/$name/g; s/@TAG@//g; s/_H$/_SOLID_H/" templates/solid_header.h.in >>"$headers/$name.fatbin.h"
 done
-for name in kernels names packed linked unfit unfit_packed features jit; do
+for name in kernels names packed linked relocatable unfit unfit_packed features jit; do
   fill() { sed "s/@NAME@/$name/g; s/@TAG@//g; s/@SOLID@/0/" "templates/$1"; }
   [ "$name" = kernels ] || fill header.h.in >"$headers/$name.fatbin.h"
   fill module.hpp.in >"$headers/$name.fatbin.hpp"

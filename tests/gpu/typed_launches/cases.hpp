@@ -63,5 +63,6 @@ inline int verdict() {
 }
 
 /// The cases that run no kernel, and so serve for the mock driver too.
-void run_look_ups();
+/// `separate` is names.cu from separate compilation, which gives internal symbols a prefix.
+void run_look_ups(const fatbin::Module& separate);
 void look_up_kernels(const fatbin::Module& module);

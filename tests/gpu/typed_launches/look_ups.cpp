@@ -1,5 +1,4 @@
 #include "cases.hpp"
-#include "linked.fatbin.hpp"
 #include "matrix.fatbin.hpp"
 #include "names.fatbin.hpp"
 #include "packed.fatbin.hpp"
@@ -65,8 +64,9 @@ void look_up_variants() {
   EXPECT(&matrix_module("float", 64),
          &matrix_module_at(matrix_fatbin_variant_index("float", "64")));
   refuses(matrix_module("float", 64), "tiled<float, 128>", {"'matrix (ELEMENT=float TILE=64)'"});
-  expect_error({"ELEMENT=float TILE=128 of the module 'matrix' was not built", ":\n  ELEMENT=float TILE=64"},
-               [] { matrix_module("float", 128); });
+  expect_error(
+      {"ELEMENT=float TILE=128 of the module 'matrix' was not built", ":\n  ELEMENT=float TILE=64"},
+      [] { matrix_module("float", 128); });
   expect_error({"ELEMENT=int TILE=64", "'packed_matrix'"}, [] { packed_matrix_module("int", 64); });
   expect_error({"has 3 variants"}, [] { matrix_module_at(3); });
 }
@@ -110,13 +110,12 @@ void look_up_kernels(const Module& module) {
   EXPECT(module.kernel_names().size(), 11U);
 }
 
-void run_look_ups() {
-  for (const auto module : {names_module, packed_module, linked_module}) {
-    const std::string kind = module == names_module    ? "plain"
-                             : module == packed_module ? "solid"
-                                                       : "linked";
-    run_case("kernels, " + kind, [&] { look_up_kernels(module()); });
-    run_case("variables, " + kind, [&] { look_up_variables(module()); });
+void run_look_ups(const Module& separate) {
+  const std::pair<std::string, Module> modules[] = {
+      {"plain", names_module()}, {"solid", packed_module()}, {"separate", separate}};
+  for (const auto& each : modules) {
+    run_case("kernels, " + each.first, [&] { look_up_kernels(each.second); });
+    run_case("variables, " + each.first, [&] { look_up_variables(each.second); });
   }
   run_case("variants", look_up_variants);
   run_case("no image", [] {

@@ -190,7 +190,7 @@ void after_reset() {
 
 int main() {
   run_case("before any context", before_any_context);
-  run_look_ups();
+  run_look_ups(linked_module());
   run_case("kernels, JIT", [] { look_up_kernels(jit_module()); });
   run_case("results, plain", [] { results(names_module()); });
   run_case("results, solid", [] { results(packed_module()); });
