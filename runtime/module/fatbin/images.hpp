@@ -22,7 +22,7 @@ template <typename Number>
 std::uint64_t number_at(Bytes bytes, std::uint64_t at) {
   Number value = 0;
   if (const Bytes field = slice(bytes, at, sizeof value); field.size() == sizeof value) {
-    std::memcpy(&value, field.data(), sizeof value);
+    std::memcpy(&value, field.data(), field.size());
   }
   return value;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdlib>
+#include <iterator>
 #include <memory>
 #include <numeric>
 #include <optional>
@@ -113,9 +114,10 @@ inline Indices symbols_named(const std::vector<Symbol>& symbols, std::string_vie
 /// Narrows the candidates to those that pass, unless none does.
 template <typename Test>
 void prefer(Indices& candidates, Test passes) {
-  const auto end = std::stable_partition(candidates.begin(), candidates.end(), passes);
-  if (end != candidates.begin()) {
-    candidates.erase(end, candidates.end());
+  Indices passed;
+  std::copy_if(candidates.begin(), candidates.end(), std::back_inserter(passed), passes);
+  if (!passed.empty()) {
+    candidates = std::move(passed);
   }
 }
 

@@ -12,7 +12,7 @@ namespace detail {
 using Sizes = std::vector<size_t>;
 
 /// Integers and pointers may stand for each other, as CUdeviceptr does.
-enum class Kind { other, floating, integer_or_pointer };
+enum class Kind : std::uint8_t { other, floating, integer_or_pointer };
 
 template <typename T>
 constexpr Kind kind_of() {

@@ -157,7 +157,8 @@ int main() {
     return verdict();
   }
   run_case("loads once", loads_once);
-  run_look_ups(Module::from_bytes(relocatable_fatbin, relocatable_fatbin_size));
+  attempt("look-ups",
+          [] { run_look_ups(Module::from_bytes(relocatable_fatbin, relocatable_fatbin_size)); });
   run_case("launches", launches);
   run_case("each device", each_device);
   run_case("own bytes in a capture", own_bytes_in_a_capture);
