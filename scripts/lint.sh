@@ -58,17 +58,24 @@ files '*_windows.cpp' | tidy --checks=-performance-no-int-to-ptr -- -std=c++20 -
 files runtime/pack.c runtime/lazy/all.c | tidy --header-filter=/runtime/ \
   --checks=-bugprone-reserved-identifier,-bugprone-suspicious-include -- -std=gnu99 -Wall -Wextra
 
-# Programs include headers that embed_fatbin would generate.
-for name in kernels kernel doubler tripler zstd; do
-  sed "s/@NAME@/$name/g; s/@TAG@//g" templates/header.h.in >"$headers/$name.fatbin.h"
+files runtime/module/fatbin/embedded.hpp | tidy --header-filter=/runtime/ -- -xc++-header -std=c++17 \
+  -Wall -Wextra -Wpedantic -Wconversion -Wshadow
+
+# Programs include headers that embed_fatbin would generate. These stand in for every form at once.
+for name in $(c_files | xargs -0 grep -ohP '(?<=#include ")\w+(?=\.fatbin\.h)' | sort -u); do
+  count=2 parameters='TYPE a, TYPE b' arguments='a TEXT, b TEXT'
+  [ "$name" != operation ] || count=1 parameters='TYPE a' arguments='a TEXT'
+  fill() {
+    sed "s/@NAME@/$name/g; s/@TAG@//g; s/@SOLID@/0/; s/@COUNT@/$count/g; s/@MACROS@/A B/; s/_H$/_$1_H/
+      s/@PARAMETERS@/${parameters//TYPE/"$3"}/; s/@ARGUMENTS@/${arguments//TEXT/"$4"}/g" "templates/$1.$2.in"
+  }
+  for form in header solid_header headers_header variant_header; do
+    fill $form h 'const char*' ''
+  done >"$headers/$name.fatbin.h"
+  form=module
+  [[ ! $name =~ matrix|sums ]] || form=variant_modules
+  fill $form hpp 'const fatbin::VariantValue\&' '.text()' >"$headers/$name.fatbin.hpp"
 done
-for name in kernels k; do
-  sed "s/@NAME@/$name/g; s/@TAG@//g; s/_H$/_SOLID_H/" templates/solid_header.h.in >>"$headers/$name.fatbin.h"
-done
-sed "s/@NAME@/k/g; s/@TAG@//g; s/_H$/_HEADERS_H/" templates/headers_header.h.in >>"$headers/k.fatbin.h"
-sed "s/@NAME@/maths/g; s/@TAG@//g" templates/headers_header.h.in >"$headers/maths.fatbin.h"
-sed "s/@NAME@/k/g; s/@TAG@//g; s/_H$/_VARIANTS_H/; s/@COUNT@/2/g; s/@SOLID@/0/; s/@ARGUMENTS@/a, b/
-  s/@PARAMETERS@/const char *a, const char *b/" templates/variant_header.h.in >>"$headers/k.fatbin.h"
-flags=(-Wall -Wextra -I"$headers" -Itool/nvfatbin/include -isystem "$CUDAToolkit_ROOT/include")
+flags=(-Wall -Wextra -I"$headers" -Iruntime/module -Itool/nvfatbin/include -isystem "$CUDAToolkit_ROOT/include")
 files 'examples/*.cpp' 'bench/*.cpp' 'tests/gpu/*.cpp' | tidy -- -std=c++17 "${flags[@]}"
 files 'tests/*.c' | tidy -- "${flags[@]}"

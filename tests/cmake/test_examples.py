@@ -11,7 +11,7 @@ def test_driver_example_builds_against_the_installed_package(project):
 
 
 @pytest.mark.parametrize(
-    "name", ["runtime_api", "device_library", "nvcc_program", "runtime_lto", "solid"]
+    "name", "runtime_api device_library nvcc_program runtime_lto solid matrix hopper_path".split()
 )
 def test_examples_build_and_say_when_there_is_no_gpu(project, name):
     assert "Warning" not in project.copy_example(name).configure()

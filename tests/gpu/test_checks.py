@@ -54,7 +54,7 @@ def test_predictions_match_the_driver():
     assert len(outcomes) >= 8, outcomes
 
 
-@pytest.mark.parametrize("name", [*EXAMPLES.split(), "solid", "checked"])
+@pytest.mark.parametrize("name", [*EXAMPLES.split(), "solid", "checked", "matrix", "hopper_path"])
 def test_examples_pass_their_own_ctest(project, name):
     hopper()
     project.copy_example(name).build()

@@ -1,6 +1,7 @@
 """The rules for which GPU takes which image, against ptxas and nvlink of every toolkit."""
 
 import bisect
+import ctypes
 import os
 import re
 import struct
@@ -146,7 +147,13 @@ def test_cubins_go_where_nvlink_takes_them(toolkits):
 
 def assert_solid_pack_keeps(file, verdict_for):
     fatbin("embed", file, "--name=k", "--solid", "--compress-mode=speed", "--pack=k.fatpack")
-    first, last = struct.unpack_from("<II", read("k.fatpack"), 48)
+    pack = read("k.fatpack")
+    stored, size = struct.unpack_from("<II", pack, 24)
+    directory = ctypes.create_string_buffer(size)
+    ctypes.CDLL("libzstd.so.1").ZSTD_decompress(directory, size, pack[32:], stored)
+    # The two bounds stand before the entry's header, which starts with its kind and format.
+    (bounds,) = re.findall(rb"(.{8})[\1\2]\0\1\1..\0\0", directory.raw, re.S)
+    first, last = struct.unpack("<II", bounds)
     for target, verdict in verdict_for.items():
         assert verdict == "no" or first <= number(target) <= last, (file, target)
 

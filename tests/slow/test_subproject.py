@@ -23,7 +23,7 @@ def assert_parent_is_undisturbed(project):
 
 
 def test_fetch_content_from_a_git_url(project, scratch):
-    for part in ("cmake", "templates", "tool"):
+    for part in ("cmake", "runtime", "templates", "tool"):
         shutil.copytree(ROOT / part, scratch / "origin" / part)
     shutil.copy(ROOT / "CMakeLists.txt", scratch / "origin")
     git = [program("git"), "-C", "origin", "-c", "user.name=test", "-c", "user.email=test@invalid"]

@@ -207,9 +207,10 @@ std::vector<Candidate> find_candidates(const ElfFile& elf_file,
         continue;
       }
       Candidate& candidate = candidates.emplace_back(Candidate{&slot});
-      for (const Pointer& pointer :
-           std::ranges::equal_range(pointers, header.address + slot.offset, {}, &Pointer::target)) {
-        candidate.wrappers.push_back(pointer.place - wrapper::pointer_offset);
+      const std::uint64_t address = header.address + slot.offset;
+      for (auto pointer = std::ranges::lower_bound(pointers, address, {}, &Pointer::target);
+           pointer != pointers.end() && pointer->target == address; ++pointer) {
+        candidate.wrappers.push_back(pointer->place - wrapper::pointer_offset);
       }
       if (!has_place || slot.keeps_room() || candidate.wrappers.size() != 1) {
         candidate.obstacle = Obstacle::other_use;
