@@ -4,6 +4,7 @@ include_guard(GLOBAL)
 #
 #   _fatbin_register_front_end(<id>
 #     [COMPILER]                  COMPILER <id> chooses it for CUDA C++, so it has a preprocessor
+#     [DEFAULT_FOR <compiler id>] it is the default where the CUDA language has that compiler
 #     [EXTENSIONS <.ext>...]      the files that it takes
 #     [VALUES <keyword>...]       its own keywords of add_fatbin with one value,
 #     [LISTS <keyword>...]        and those with a list of options
@@ -21,7 +22,7 @@ include_guard(GLOBAL)
 #     JIT take, and a cubin if the front end makes that itself.
 function(_fatbin_register_front_end id)
   set(parts "EXTENSIONS;VALUES;LISTS;VARIABLES")
-  cmake_parse_arguments(PARSE_ARGV 1 own "COMPILER" "" "${parts}")
+  cmake_parse_arguments(PARSE_ARGV 1 own "COMPILER" "DEFAULT_FOR" "${parts}")
   _fatbin_define(front_end/${id} HAS_PREPROCESSOR ${own_COMPILER})
   if(own_COMPILER)
     set_property(GLOBAL APPEND PROPERTY _FATBIN_COMPILERS ${id})
@@ -29,7 +30,7 @@ function(_fatbin_register_front_end id)
   foreach(part IN LISTS parts)
     set_property(GLOBAL APPEND PROPERTY _FATBIN_FRONT_END_${part} ${own_${part}})
   endforeach()
-  foreach(key IN LISTS own_EXTENSIONS own_VALUES own_LISTS)
+  foreach(key IN LISTS own_EXTENSIONS own_VALUES own_LISTS own_DEFAULT_FOR)
     _fatbin_define(front_end/${key} FRONT_END ${id})
   endforeach()
 endfunction()
