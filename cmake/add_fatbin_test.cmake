@@ -48,15 +48,15 @@ function(add_fatbin_test name)
   endif()
 endfunction()
 
-# Device libraries and archives cannot be loaded until they are linked.
+# Device libraries and archives cannot be loaded until they are linked, and OptiX IR only by OptiX.
 function(_fatbin_file_to_test call name out_file out_loadable)
   if(NOT TARGET "${name}")
     _fatbin_fail("${call}" "there is no such target. Call add_fatbin or add_library first.")
   endif()
   _fatbin_file_of(${name} file)
-  _fatbin_get_target(${name} TYPE FATBIN_RELOCATABLE)
+  _fatbin_get_target(${name} TYPE FATBIN_RELOCATABLE FATBIN_IMAGE)
   set(loadable TRUE)
-  if(FATBIN_RELOCATABLE OR TYPE MATCHES "^(STATIC|UNKNOWN)_")
+  if(FATBIN_RELOCATABLE OR FATBIN_IMAGE STREQUAL "optix-ir" OR TYPE MATCHES "^(STATIC|UNKNOWN)_")
     set(loadable FALSE)
   endif()
   if(NOT file AND TYPE MATCHES "^(EXECUTABLE|(STATIC|SHARED|MODULE|UNKNOWN)_LIBRARY)$")

@@ -3,7 +3,7 @@ include_guard(GLOBAL)
 _fatbin_register_front_end(nvcc COMPILER)
 
 function(_fatbin_prepare_nvcc name)
-  _fatbin_get(${name} CALL TOOLKIT LTO SOURCE_RECORDS)
+  _fatbin_get(${name} CALL TOOLKIT LTO IMAGE SOURCE_RECORDS)
   foreach(source IN LISTS SOURCE_RECORDS)
     _fatbin_get(${source} FILE FRONT_END)
     string(REPLACE "$<CONFIG>" "" path "${FILE}")
@@ -21,6 +21,9 @@ function(_fatbin_prepare_nvcc name)
   set(words "--launcher=${launcher}")
   if(LTO AND NOT "--ltoir" IN_LIST NVCC_OPTIONS)
     list(APPEND words --no-ltoir-phase)
+  endif()
+  if(IMAGE STREQUAL "ptx")
+    list(APPEND words --bare-ptx)
   endif()
   if("--frandom-seed" IN_LIST NVCC_OPTIONS)
     list(APPEND words --has-random-seed)
@@ -42,6 +45,7 @@ function(_fatbin_compile_nvcc unit out_portable out_machine)
     image
     COMMAND "${source}" ${WORDS} --label=${LABEL}.${STEM}
     DEPENDS "${path}"
+    MAKES_OPTIX_IR
   )
   set(${out_portable} "${image}" PARENT_SCOPE)
   set(${out_machine} "" PARENT_SCOPE)

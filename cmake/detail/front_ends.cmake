@@ -74,8 +74,9 @@ function(_fatbin_source_with_kernels unit out_source out_path)
 endfunction()
 
 # _fatbin_add_compiler_step(<unit> <step> <program> <how> <out_image> COMMAND <source> <word>...
-#                           [DEPENDS <file>...]) adds the rule of a front end with a preprocessor,
-# with the unit's settings. Gives the PTX or LTO IR.
+#                           [DEPENDS <file>...] [MAKES_OPTIX_IR])
+# adds the rule of a front end with a preprocessor, with the unit's settings. Gives the PTX or other
+# IR, whose extension tells the step what to make.
 function(
   _fatbin_add_compiler_step
   unit
@@ -84,13 +85,15 @@ function(
   how
   out_image
 )
-  cmake_parse_arguments(PARSE_ARGV 5 own "" "" "COMMAND;DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 5 own MAKES_OPTIX_IR "" "COMMAND;DEPENDS")
   _fatbin_get(${unit} MODULE NAME SOURCE ARCH LAYERS)
   _fatbin_get(${SOURCE} FILE STEM PREREQUISITES)
-  _fatbin_get(${NAME} LTO GENERATED_HEADERS UP)
+  _fatbin_get(${NAME} LTO IMAGE GENERATED_HEADERS UP)
   set(image "${STEM}.${ARCH}.ptx")
   if(LTO)
     set(image "${STEM}.${ARCH}.ltoir")
+  elseif(IMAGE STREQUAL "optix-ir" AND own_MAKES_OPTIX_IR)
+    set(image "${STEM}.${ARCH}.optixir")
   endif()
   if(NOT UP STREQUAL "")
     list(APPEND own_COMMAND --variant)

@@ -22,6 +22,8 @@ function(_fatbin_plan_part name additions gpus out_module)
     )
   endif()
 
+  _fatbin_check_image_shape(${name} ${shape})
+
   set(others ${REAL} ${VIRTUAL})
   list(REMOVE_ITEM others ${gpus})
   list(REMOVE_ITEM REAL "" ${others})

@@ -102,10 +102,10 @@ endfunction()
 
 # For `fatbin same-ptx`, which must not take the files of an earlier configuration.
 function(_fatbin_list_passes name modules)
-  _fatbin_get(${name} VARIANT_KEYS LTO)
+  _fatbin_get(${name} VARIANT_KEYS LTO IMAGE)
   _fatbin_field_of_each("${modules}" UNITS units)
   list(TRANSFORM units REPLACE "^.*/(.*)$" "\\1.ptx" OUTPUT_VARIABLE files)
-  if(LTO)
+  if(LTO OR IMAGE)
     set(files "")
   endif()
   _fatbin_config_folder(config)

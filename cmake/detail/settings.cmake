@@ -7,10 +7,11 @@ include_guard(GLOBAL)
 # install(TARGETS), export() and target_link_libraries() then work on it.
 function(_fatbin_add_target name)
   _fatbin_get(${name} CALL OUTPUT INCLUDE_FILE RELOCATABLE LTO EXCLUDE_FROM_ALL VARIANT_MACROS)
-  _fatbin_get(${name} INCLUDE_DIRECTORIES COMPILE_DEFINITIONS LINK_LIBRARIES)
+  _fatbin_get(${name} IMAGE INCLUDE_DIRECTORIES COMPILE_DEFINITIONS LINK_LIBRARIES)
   _fatbin_config_folder(config)
+  _fatbin_extension(${name} extension)
   if(VARIANT_MACROS STREQUAL "" AND NOT OUTPUT)
-    set(OUTPUT "${CMAKE_CURRENT_BINARY_DIR}${config}/${name}.fatbin")
+    set(OUTPUT "${CMAKE_CURRENT_BINARY_DIR}${config}/${name}${extension}")
   elseif(NOT OUTPUT)
     set(OUTPUT "${CMAKE_CURRENT_BINARY_DIR}${config}/${name}.variants/${name}.json")
   elseif(NOT VARIANT_MACROS STREQUAL "" AND NOT OUTPUT MATCHES "\\.json$")
@@ -57,7 +58,7 @@ function(_fatbin_add_target name)
   set_property(TARGET ${name} PROPERTY COMPILE_OPTIONS "")
   set_property(TARGET ${name} APPEND PROPERTY INCLUDE_DIRECTORIES "${includes}")
 
-  set(exported FATBIN_RELOCATABLE FATBIN_LTO FATBIN_DEVICE_RUNTIME)
+  set(exported FATBIN_IMAGE FATBIN_RELOCATABLE FATBIN_LTO FATBIN_DEVICE_RUNTIME)
   set_target_properties(
     ${name}
     PROPERTIES
@@ -68,6 +69,7 @@ function(_fatbin_add_target name)
       FATBIN_FILE "${file}"
       FATBIN_INCLUDE_FILE "${include_file}"
       FATBIN_RELOCATABLE ${RELOCATABLE}
+      FATBIN_IMAGE "${IMAGE}"
       FATBIN_LTO ${LTO}
       FATBIN_DEVICE_RUNTIME ${device_runtime}
       EXPORT_PROPERTIES "${exported};FATBIN_ARCHITECTURES;FATBIN_FAST_MATH;FATBIN_VARIANT_MACROS"

@@ -29,10 +29,10 @@ endfunction()
 
 # Several fatbins are merged if they are finished, and else linked. Only the build can tell which.
 function(_fatbin_may_merge name out_result)
-  _fatbin_get(${name} FILES LTO RELOCATABLE LIBRARIES ARCHIVES DEVICE_RUNTIME ADDITIONS)
+  _fatbin_get(${name} FILES LTO RELOCATABLE LIBRARIES ARCHIVES DEVICE_RUNTIME ADDITIONS IMAGE)
   set(result FALSE)
   if(FILES MATCHES "^[^;]*\\.fatbin(;[^;]*\\.fatbin)+$")
-    if(NOT (LTO OR RELOCATABLE OR LIBRARIES OR ARCHIVES OR DEVICE_RUNTIME OR ADDITIONS))
+    if(NOT (LTO OR RELOCATABLE OR LIBRARIES OR ARCHIVES OR DEVICE_RUNTIME OR ADDITIONS OR IMAGE))
       set(result TRUE)
     endif()
   endif()

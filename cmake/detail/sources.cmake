@@ -30,7 +30,8 @@ function(_fatbin_front_end_for name file language out_id)
     _fatbin_fail(
       "${CALL}"
       "'${file}' is not a kind of source. SOURCES takes ${extensions},"
-      "and files whose property LANGUAGE is CUDA."
+      "and files whose property LANGUAGE is CUDA. To put any other file into a program as it is,"
+      "give it to embed_fatbin with DATA."
     )
   endif()
   set(${out_id} "${FRONT_END}" PARENT_SCOPE)

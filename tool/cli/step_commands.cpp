@@ -87,7 +87,8 @@ int run_nvcc(const Arguments& arguments) {
   }
   NvccStep{.launcher = arguments.cmake_list("launcher"),
            .label = label,
-           .has_ltoir_phase = !arguments.has("no-ltoir-phase")}
+           .has_ltoir_phase = !arguments.has("no-ltoir-phase"),
+           .is_bare_ptx = arguments.has("bare-ptx")}
       .run(job_of(arguments, CompileOptions(settings)));
   return 0;
 }
@@ -234,6 +235,7 @@ std::vector<Command> step_commands() {
   Options nvcc = front_end;
   nvcc.insert(nvcc.end(), {{"launcher", "", "LIST", "Run nvcc through this."},
                            {"label", "", "TEXT", "A name for this source of this fatbin."},
+                           {"bare-ptx", "", "", "Do not let ptxas check the PTX."},
                            {"has-random-seed", "", "", "This nvcc has --frandom-seed."},
                            {"no-ltoir-phase", "", "", "This nvcc lacks -ltoir."}});
 

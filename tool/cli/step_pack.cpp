@@ -74,6 +74,11 @@ int run_pack(const Arguments& step) {
   for (const std::string& choice : options.overruled()) {
     warn(formatted("'{}' has no effect, since ARCHITECTURES chooses the GPUs", choice));
   }
+  if (step.has("bare")) {
+    write_packed(Rope(read_file(step.required("bare"))),
+                 Arguments(fatbinary_options(), step.values("packer")));
+    return 0;
+  }
   if (options.has("-enable-tile") && !options.has("-simt-only")) {
     warn(
         "tile kernels are left out, as by 'nvcc -fatbin'; give their .tilebc a fatbin of its own, "
@@ -131,6 +136,7 @@ Command pack_step_command() {
            {"no-zstd", "", "REASON", "Refuse zstd."},
            {"ptxas-options", "", "LIST", "Store them for the JIT.", repeated},
            {"merge", "", "FILE", "If all these are finished, merge them instead.", repeated},
+           {"bare", "", "FILE", "Write this image as it is."},
            {"own-parts", "", "", "They are parts of this build, so merge them as they are."},
            {"not-for-merge", "", "KEYWORD", "A merge cannot honour this.", repeated},
            {"link-warning", "", "TEXT", "Say this unless they are merged."},

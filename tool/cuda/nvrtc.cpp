@@ -1,5 +1,7 @@
 #include "cuda/nvrtc.hpp"
 
+#include <algorithm>
+
 #include "cuda/library.hpp"
 
 namespace fatbin {
@@ -107,7 +109,9 @@ Blob Nvrtc::compile(const std::string& name, const std::string& source, const St
   }
 
   std::string output;
-  if (result == Kind::ptx) {
+  if (std::ranges::count(options, "--optix-ir") != 0) {
+    output = fetch(library_, program, "OptiXIR");
+  } else if (result == Kind::ptx) {
     output = c_string(fetch(library_, program, "PTX"));
   } else {
     output = fetch(library_, program, result == Kind::cubin ? "CUBIN" : "LTOIR");

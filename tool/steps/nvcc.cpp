@@ -48,6 +48,9 @@ bool uses_ccache(const Strings& launcher) {
 
 Strings phase_options(const FrontEndJob& job, bool has_ltoir_phase) {
   const std::string arch = job.arch.name();
+  if (job.output.path().ends_with(".optixir")) {
+    return {"--optix-ir", "-arch=compute_" + arch};
+  }
   if (!job.options.lto()) {
     return {"-ptx", "-arch=compute_" + arch};
   }
@@ -143,7 +146,14 @@ void NvccStep::run(const FrontEndJob& job) const {
     extend(command, {"--linker-options", "-S"});
   }
   extend(command, {"-x", "cu", refuse_any_of(job.source, {"`", "$", "\""}), "-o", compiled.path()});
-  const Transcript transcript = Transcript::of(command);
+  if (is_bare_ptx) {
+    // From compute_90 on, nvcc has ptxas check the PTX. With this, ptxas reads nothing.
+    command.emplace_back("-Xptxas=--version");
+  }
+  Transcript transcript = Transcript::of(command);
+  if (is_bare_ptx) {
+    transcript.text = transcript.text.substr(0, transcript.text.find("ptxas: NVIDIA (R)"));
+  }
   transcript.pass_on(advice_for(transcript));
 
   Strings inputs = parse_depfile(read_file(dependencies.path()).bytes());

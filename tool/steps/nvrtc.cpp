@@ -88,6 +88,9 @@ NvrtcStep NvrtcStep::of(const FrontEndJob& job) {
   for (const NvccOption& option : job.options.all()) {
     extend(settings.further, spell_for_nvrtc(option));
   }
+  if (job.output.path().ends_with(".optixir")) {
+    settings.further.emplace_back("--optix-ir");
+  }
   return {.library = job.program,
           .source = job.source,
           .options = NvrtcOptions(std::move(settings)),
