@@ -2,7 +2,7 @@ include_guard(GLOBAL)
 
 #[=[
 embed_fatbin(<target> <fatbin>... [FORMAT OBJECT|SOURCE|LLVM_IR] [LARGE] [RELOCATABLE]
-             [SOLID [COMPRESS speed|balance|size]] [NAME <identifier>])
+             [SOLID [COMPRESS speed|balance|size]] [NAME <identifier>] [DATA])
 embed_fatbin(<target> NAME <identifier> HEADERS <file>... [BASE_DIRS <folder>...] [FORMAT <format>])
 
 Links each <fatbin>, an add_fatbin target or a file, into <target>, whose sources can then include
@@ -10,7 +10,7 @@ Links each <fatbin>, an add_fatbin target or a file, into <target>, whose source
 #]=]
 function(embed_fatbin target)
   set(call "embed_fatbin(${target})")
-  set(switches LARGE SOLID RELOCATABLE)
+  set(switches LARGE SOLID RELOCATABLE DATA)
   set(values FORMAT COMPRESS NAME)
   set(lists HEADERS BASE_DIRS)
   cmake_parse_arguments(PARSE_ARGV 1 arg "${switches}" "${values}" "${lists}")
@@ -46,7 +46,7 @@ function(embed_fatbin target)
   foreach(fatbin IN LISTS arg_FATBINS)
     _fatbin_embed_one(${request} "${fatbin}" "${arg_NAME}")
     _fatbin_joins_device_link("${fatbin}" is_library)
-    if(is_library)
+    if(is_library AND NOT arg_DATA)
       _fatbin_get_target(${fatbin} NAME)
       _fatbin_defer("${CMAKE_CURRENT_BINARY_DIR}" _fatbin_embed_used_libraries "${request}|${NAME}")
     endif()
@@ -74,6 +74,6 @@ function(_fatbin_check_what_to_embed request fatbins empty)
   elseif(NAME STREQUAL "")
     _fatbin_fail("${CALL}" "HEADERS needs a NAME, with which the generated names start.")
   else()
-    _fatbin_refuse(${request} "it is for device code, not for HEADERS." SOLID RELOCATABLE LARGE)
+    _fatbin_refuse(${request} "it is for device code, not for HEADERS." SOLID RELOCATABLE LARGE DATA)
   endif()
 endfunction()

@@ -4,11 +4,12 @@ include_guard(GLOBAL)
 # They are sought at the end of the call's folder, which may be the only one to see an imported
 # target, and again at the end of the project, when no link can be added any more.
 
-# Relocatable variants do not, since their symbols would clash.
+# Relocatable variants do not, since their symbols would clash. A bare image is wanted for its bytes.
 function(_fatbin_joins_device_link item out_result)
   _fatbin_is_device_library("${item}" result)
   _fatbin_macros_of_embedded("${item}" macros)
-  if(NOT macros STREQUAL "")
+  _fatbin_image_of_embedded("${item}" image)
+  if(NOT "${macros}${image}" STREQUAL "")
     set(result FALSE)
   endif()
   set(${out_result} "${result}" PARENT_SCOPE)

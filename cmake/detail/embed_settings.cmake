@@ -108,28 +108,29 @@ endfunction()
 # The producer is a target, or nothing.
 function(
   _fatbin_locate_embedded
-  call
+  request
   fatbin
   out_name
   out_file
   out_producer
 )
+  _fatbin_get(${request} CALL DATA)
   set(producer "")
   if(TARGET "${fatbin}")
     _fatbin_file_of(${fatbin} file)
     if(NOT file)
-      _fatbin_fail("${call}" "the target '${fatbin}' was not made by add_fatbin.")
+      _fatbin_fail("${CALL}" "the target '${fatbin}' was not made by add_fatbin.")
     endif()
     get_property(producer TARGET ${fatbin} PROPERTY NAME)
     string(REGEX REPLACE ".*::" "" name "${producer}")
-  elseif(fatbin MATCHES "\\.(fatbin|cubin|ptx|ltoir|tilebc)$")
-    _fatbin_resolve_input("${call}" "${fatbin}" file)
+  elseif(DATA OR fatbin MATCHES "\\.(fatbin|cubin|ptx|ltoir|tilebc|optixir)$")
+    _fatbin_resolve_input("${CALL}" "${fatbin}" file)
     cmake_path(GET file STEM LAST_ONLY name)
   else()
     _fatbin_fail(
-      "${call}"
+      "${CALL}"
       "'${fatbin}' is neither an add_fatbin target nor a .fatbin, .cubin or .ptx file."
-      "Call add_fatbin first."
+      "Call add_fatbin first, or add DATA to embed any file as it is."
     )
   endif()
   string(MAKE_C_IDENTIFIER "${name}" name)
@@ -138,9 +139,20 @@ function(
   set(${out_producer} "${producer}" PARENT_SCOPE)
 endfunction()
 
+# The IMAGE of an add_fatbin target, or nothing.
+function(_fatbin_image_of_embedded item out_image)
+  set(FATBIN_IMAGE "")
+  if(TARGET "${item}")
+    _fatbin_get_target(${item} FATBIN_IMAGE)
+  elseif(item MATCHES "\\.optixir$")
+    set(FATBIN_IMAGE optix-ir)
+  endif()
+  set(${out_image} "${FATBIN_IMAGE}" PARENT_SCOPE)
+endfunction()
+
 # The options of `fatbin embed` that the keywords call for.
 function(_fatbin_embedding_options request fatbin producer out_options)
-  _fatbin_get(${request} CALL FORM LARGE SOLID RELOCATABLE)
+  _fatbin_get(${request} CALL FORM LARGE SOLID RELOCATABLE DATA)
   set(options "")
   _fatbin_macros_of_embedded("${fatbin}" macros)
   if(NOT macros STREQUAL "")
@@ -148,7 +160,17 @@ function(_fatbin_embedding_options request fatbin producer out_options)
     _fatbin_refuse(${request} "${reason}" RELOCATABLE)
   endif()
   _fatbin_joins_device_link("${fatbin}" is_library)
-  if(is_library OR RELOCATABLE)
+  _fatbin_image_of_embedded("${fatbin}" image)
+  if(NOT image STREQUAL "")
+    _fatbin_refuse(${request} "an unpacker gives a fatbin, and '${fatbin}' is a bare image." SOLID)
+  endif()
+  if(DATA OR image STREQUAL "optix-ir")
+    _fatbin_refuse(${request} "'${fatbin}' is embedded as plain bytes." SOLID RELOCATABLE)
+    list(APPEND options --data)
+    if(NOT macros STREQUAL "")
+      list(APPEND options --variants)
+    endif()
+  elseif(is_library OR RELOCATABLE)
     set(reason "nvlink would not find the code of the relocatable '${fatbin}'.")
     _fatbin_refuse(${request} "${reason}" SOLID LARGE)
     if(FORM MATCHES "LLVM")
@@ -176,7 +198,7 @@ endfunction()
 # A solid one is a part of its target's pack, and so no other target shares it.
 function(_fatbin_describe_embedding request fatbin given_name out_embedding)
   _fatbin_get(${request} CALL FORM EXTENSION SOLID RELOCATABLE CONSUMER)
-  _fatbin_locate_embedded("${CALL}" "${fatbin}" name file producer)
+  _fatbin_locate_embedded(${request} "${fatbin}" name file producer)
   if(NOT given_name STREQUAL "")
     set(name ${given_name})
   endif()
@@ -196,7 +218,7 @@ function(_fatbin_describe_embedding request fatbin given_name out_embedding)
   _fatbin_macros_of_embedded("${fatbin}" macros)
   _fatbin_is_device_library("${fatbin}" is_library)
   set(is_loadable TRUE)
-  if(is_library OR RELOCATABLE OR file MATCHES "\\.ltoir$")
+  if(is_library OR RELOCATABLE OR "--data" IN_LIST options OR file MATCHES "\\.ltoir$")
     set(is_loadable FALSE)
   endif()
   _fatbin_define(${embedding} MACROS "${macros}" IS_LOADABLE ${is_loadable})

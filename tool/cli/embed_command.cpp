@@ -38,6 +38,7 @@ EmbedOptions embed_options(const Arguments& arguments, const std::string& name) 
       .relocatable = arguments.has("relocatable"),
       .large = arguments.has("large"),
       .solid = arguments.has("solid"),
+      .data = arguments.has("data"),
       .solid_mode = parse_compress_mode(arguments.value("compress-mode").value_or("default"))};
   options.validate();
   if (!options.solid && (arguments.has("compress-mode") || arguments.has("pack"))) {
@@ -120,8 +121,8 @@ void embed_variants(const Arguments& arguments, const EmbedOptions& options, con
 }
 
 void embed_headers(const Arguments& arguments, const EmbedOptions& options) {
-  if (options.solid || options.relocatable) {
-    throw Error("--nvrtc-headers excludes --solid and --relocatable, which are for device code");
+  if (options.solid || options.relocatable || options.data) {
+    throw Error("--nvrtc-headers excludes --solid, --relocatable and --data");
   }
   const Strings folders = arguments.has("base-dir") ? arguments.values("base-dir") : Strings{"."};
   write_embedding(arguments, prepare_headers(arguments.operands(), folders, options), options.name,
@@ -156,7 +157,7 @@ int run_embed(const Arguments& arguments) {
   }
   const std::string& path = arguments.operands().front();
   const Blob file = read_file(path);
-  if (is_variant_list(file.bytes())) {
+  if (arguments.has("variants") || (!options.data && is_variant_list(file.bytes()))) {
     embed_variants(arguments, options, file, unpacker_for_variants(options));
     return 0;
   }
@@ -201,6 +202,8 @@ Command embed_command() {
           {"header", "", "FILE|-", "Write the declarations, for C and C++."},
           {"target", "", "TRIPLE", "The object's platform, such as aarch64-linux-gnu."},
           {"relocatable", "", "", "Make the code an input of nvcc's device link."},
+          {"data", "", "", "Embed any file as plain bytes, with a NUL after them."},
+          {"variants", "", "", "With --data: the file is a list of variants, so embed those."},
           {"large", "", "", "Place the data so that more than 2 GiB links."},
           {"solid", "", "",
            "Compress across architectures; the program sees NAME_fatbin_unpack. --source then "

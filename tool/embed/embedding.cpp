@@ -25,10 +25,15 @@ void add_relocatable(Embedding& embedding, const std::vector<Container>& contain
   embedding.size = embedding.data.size();
 }
 
-void refuse_host_code(const Blob& file) {
-  if (is_host_file(file.bytes())) {
-    throw Error("this is host code; embed a fatbin, cubin or PTX file");
+void refuse_other_files(const Blob& file) {
+  const Bytes bytes = file.bytes();
+  if (is_container(bytes) || (!is_host_file(bytes) && detect_kind(bytes))) {
+    return;
   }
+  refuse_utf16(bytes);
+  const char* what = is_host_file(bytes) ? "this is host code" : "not a fatbin, cubin or PTX file";
+  throw Error("{}; to embed any file as plain bytes, use DATA in CMake, or --data",
+              bytes.empty() ? "the file is empty" : what);
 }
 
 void add_as_it_is(Embedding& embedding, const Blob& file) {
@@ -72,6 +77,9 @@ void EmbedOptions::validate() const {
   if (!std::ranges::all_of(tag, is_word_character)) {
     throw Error("the tag '{}' cannot be part of a C identifier; use letters, digits and '_'", tag);
   }
+  if (data && (solid || relocatable)) {
+    throw Error("--data excludes --solid and --relocatable, which are for device code");
+  }
   if (relocatable && (solid || large)) {
     throw Error("--relocatable excludes --solid and --large, since nvlink could not find the code");
   }
@@ -94,7 +102,7 @@ std::uint64_t append_terminated(Embedding& embedding, const Blob& bytes) {
 }
 
 Container read_solid_module(const Blob& file) {
-  refuse_host_code(file);
+  refuse_other_files(file);
   std::vector<Container> containers = read_any(file);
   if (containers.size() != 1) {
     throw Error("an unpacker gives one fatbin, but this file has {}", containers.size());
@@ -121,10 +129,16 @@ Embedding prepare_solid_embedding(std::vector<Container> modules, const EmbedOpt
 }
 
 Embedding prepare_embedding(const Blob& file, const EmbedOptions& options) {
+  if (options.data) {
+    Embedding embedding = start_embedding(options, "_fatbin");
+    append_terminated(embedding, file);
+    embedding.size = file.size();
+    return embedding;
+  }
+  refuse_other_files(file);
   if (options.solid) {
     return prepare_solid_embedding({read_solid_module(file)}, options);
   }
-  refuse_host_code(file);
   Embedding embedding = start_embedding(options, "_fatbin");
   if (options.relocatable) {
     add_relocatable(embedding, read_any(file), options.name + options.suffix());

@@ -19,6 +19,8 @@ struct EmbedOptions {
   bool relocatable = false;
   bool large = false;
   bool solid = false;
+  /// Any bytes, which nothing but the program looks at.
+  bool data = false;
   CompressMode solid_mode = CompressMode::balance;
 
   /// What the tag adds to a symbol.

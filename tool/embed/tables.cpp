@@ -41,35 +41,38 @@ std::vector<std::uint64_t> store_labels(Embedding& embedding, const Strings& lab
 /// The containers of each variant.
 using Matrix = std::vector<std::vector<Container>>;
 
+void for_each_variant(const VariantList& list, const std::function<void(const Blob&)>& work) {
+  for (const VariantList::Variant& variant : list.variants) {
+    about(list.describe(variant), [&] {
+      const Blob file = read_file(variant.path);
+      about(variant.path, [&] { work(file); });
+    });
+  }
+}
+
 Matrix read_matrix(const VariantList& list) {
   Matrix matrix;
-  for (const VariantList::Variant& variant : list.variants) {
-    matrix.push_back(about(list.describe(variant), [&] {
-      const Blob file = read_file(variant.path);
-      return about(variant.path, [&] {
-        if (!file.bytes().starts_with(container_magic)) {
-          throw Error("a variant must be a fatbin");
-        }
-        return read_any(file);
-      });
-    }));
-  }
+  for_each_variant(list, [&](const Blob& file) {
+    if (!is_container(file.bytes()) && !detect_kind(file.bytes())) {
+      throw Error("a variant must be a fatbin, cubin or PTX file");
+    }
+    matrix.push_back(read_any(file));
+  });
   return matrix;
 }
 
-Embedding plain_variants(const Matrix& matrix, const EmbedOptions& options) {
+/// Each variant lies in the data as it would if it were embedded alone.
+Embedding plain_variants(const VariantList& list, const EmbedOptions& options) {
   Embedding embedding = start_embedding(options, "_fatbin_variant_data");
-  embedding.section = section::fatbins;
+  embedding.section = options.data ? "" : section::fatbins;
   std::vector<std::uint64_t> offsets;
   std::vector<std::uint64_t> sizes;
-  for (const std::vector<Container>& containers : matrix) {
-    offsets.push_back(embedding.data.size());
-    for (const Container& container : containers) {
-      embedding.data.append(container.stored);
-      embedding.data.pad(8);
-    }
-    sizes.push_back(embedding.data.size() - offsets.back());
-  }
+  for_each_variant(list, [&](const Blob& file) {
+    const Embedding alone = prepare_embedding(file, options);
+    offsets.push_back(embedding.data.size() + alone.offset);
+    sizes.push_back(alone.size);
+    embedding.data.append(alone.data);
+  });
   embedding.size = embedding.data.size();
   add_array(embedding, options.name + "_fatbin_variant_images", Table::Of::images, offsets);
   add_array(embedding, options.name + "_fatbin_variant_sizes", Table::Of::sizes, sizes);
@@ -128,12 +131,12 @@ Embedding prepare_variants(const VariantList& list, const EmbedOptions& options)
   if (options.relocatable) {
     throw Error("--relocatable takes no variants, since their symbols would clash in a link");
   }
-  Matrix matrix = read_matrix(list);
+  Matrix matrix = options.data ? Matrix() : read_matrix(list);
   const bool are_fragments = std::ranges::any_of(matrix, [](const std::vector<Container>& variant) {
     return is_relocatable(variant.front());
   });
   Embedding embedding =
-      options.solid ? solid_variants(std::move(matrix), options) : plain_variants(matrix, options);
+      options.solid ? solid_variants(std::move(matrix), options) : plain_variants(list, options);
   if (are_fragments) {
     embedding.section.clear();
   }
