@@ -75,7 +75,7 @@ def test_dependencies_usage_and_installation(scratch, generator):
     project.write("include/n.h", "#define N (BASE + 1)")
     project.define(
         f"""add_library(used INTERFACE)
-        target_include_directories(used INTERFACE $<BUILD_INTERFACE:${{PROJECT_SOURCE_DIR}}/include>)
+        target_include_directories(used INTERFACE ${{PROJECT_SOURCE_DIR}}/include)
         add_fatbin(own SOURCES k.cu IMAGE ptx COMPILER nvrtc LINK_LIBRARIES used)
         fatbin_for_architectures(own 75 COMPILE_DEFINITIONS BASE=1000)
         install(TARGETS own FILE_SET fatbin DESTINATION share)
