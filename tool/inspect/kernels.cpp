@@ -9,6 +9,8 @@
 
 #include "image/cubin.hpp"
 #include "image/ptx.hpp"
+#include "inspect/symbols.hpp"
+#include "module/fatbin/names.hpp"
 #include "support/error.hpp"
 
 namespace fatbin {
@@ -35,11 +37,10 @@ std::string demangle(const std::string& symbol) {
 }
 
 bool names_kernel(std::string_view name, const std::string& symbol) {
-  const std::string demangled = demangle(symbol);
-  std::string_view rest = demangled;
   consume(name, "void ");
-  consume(rest, "void ");
-  return name == symbol || (consume(rest, name) && (rest.empty() || rest.starts_with('(')));
+  // As a program would look it up through <name>.fatbin.hpp.
+  return !detail::symbols_named({detail::Symbol(symbol)}, name).empty() ||
+         (!name.empty() && family_of(symbol) == name);
 }
 
 std::string describe_container(const std::vector<Container>& containers, std::size_t index) {
