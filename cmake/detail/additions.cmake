@@ -42,24 +42,53 @@ function(_fatbin_serving_architecture pattern arch out_arch)
   set(${out_arch} "${result}" PARENT_SCOPE)
 endfunction()
 
-# Of several patterns that serve an architecture, the one that gives most features counts.
-function(_fatbin_keep_supported patterns architectures out_architectures)
+# The ways in which `patterns` serve `arch`, from the one for most GPUs to the one with most features.
+function(_fatbin_serving_architectures patterns arch out_architectures)
+  set(choices "")
+  foreach(pattern IN LISTS patterns)
+    _fatbin_serving_architecture(${pattern} ${arch} choice)
+    list(APPEND choices ${choice})
+  endforeach()
+  string(REGEX MATCH "^[0-9]+" number ${arch})
+  set(sorted "")
+  foreach(choice IN ITEMS ${number} ${number}f ${number}a)
+    if(choice IN_LIST choices)
+      list(APPEND sorted ${choice})
+    endif()
+  endforeach()
+  set(${out_architectures} "${sorted}" PARENT_SCOPE)
+endfunction()
+
+# Machine code gets most features, and PTX serves most GPUs. No GPU is lost that the code supports.
+function(
+  _fatbin_keep_supported
+  patterns
+  real
+  virtual
+  out_real
+  out_virtual
+)
   set(kept "")
-  foreach(arch IN LISTS architectures)
-    set(choices "")
-    foreach(pattern IN LISTS patterns)
-      _fatbin_serving_architecture(${pattern} ${arch} choice)
-      list(APPEND choices ${choice})
-    endforeach()
-    foreach(suffix IN ITEMS a f "")
-      if(choices MATCHES "[0-9]+${suffix}")
-        list(APPEND kept ${CMAKE_MATCH_0})
-        break()
-      endif()
-    endforeach()
+  foreach(arch IN LISTS real)
+    _fatbin_serving_architectures("${patterns}" ${arch} choices)
+    string(REGEX MATCH "[^;]+$" best "${choices}")
+    list(APPEND kept ${best})
+    # From 100 on, a generation has further GPUs, which do not run code with the suffix a.
+    if(choices MATCHES "([0-9][0-9][0-9]f?);[0-9]+a$")
+      list(APPEND kept ${CMAKE_MATCH_1})
+    endif()
   endforeach()
   _fatbin_sort_architectures(kept ${kept})
-  set(${out_architectures} "${kept}" PARENT_SCOPE)
+  set(${out_real} "${kept}" PARENT_SCOPE)
+
+  set(kept "")
+  foreach(arch IN LISTS virtual)
+    _fatbin_serving_architectures("${patterns}" ${arch} choices)
+    string(REGEX MATCH "^[^;]+" widest "${choices}")
+    list(APPEND kept ${widest})
+  endforeach()
+  _fatbin_sort_architectures(kept ${kept})
+  set(${out_virtual} "${kept}" PARENT_SCOPE)
 endfunction()
 
 function(_fatbin_settle_additions name)
@@ -67,20 +96,16 @@ function(_fatbin_settle_additions name)
   _fatbin_define(${name} ADDITIONS "${_FATBIN_ADDITIONS}")
 endfunction()
 
-# An architecture has an addition if it is the GPU of a pattern, with at least those features.
+# An architecture has an addition if it is a GPU of a pattern, with at least those features.
 function(_fatbin_additions_for name arch out_additions)
   _fatbin_get(${name} ADDITIONS)
   string(REGEX MATCH "^[0-9]+" number ${arch})
-  set(names ${arch} ${number})
-  if(arch MATCHES "a$")
-    list(APPEND names ${number}f)
-  endif()
   set(additions "")
   foreach(addition IN LISTS ADDITIONS)
     _fatbin_get(${addition} PATTERNS)
     foreach(pattern IN LISTS PATTERNS)
-      string(REGEX MATCH "^[0-9]+" first ${pattern})
-      if(pattern IN_LIST names OR (pattern MATCHES "\\+$" AND number GREATER_EQUAL first))
+      _fatbin_serving_architecture(${pattern} ${arch} served)
+      if(served STREQUAL arch AND (pattern MATCHES "[^0-9]$" OR pattern EQUAL number))
         list(APPEND additions ${addition})
         break()
       endif()
@@ -91,12 +116,12 @@ endfunction()
 
 # An addition for a GPU that is not built is idle by design. One for 90a beside a plain 90 is not.
 function(_fatbin_announce_missed_additions name)
-  _fatbin_get(${name} ADDITIONS GPUS)
+  _fatbin_get(${name} ADDITIONS GPUS REAL)
   foreach(addition IN LISTS ADDITIONS)
     _fatbin_get(${addition} CALL PATTERNS)
     foreach(pattern IN LISTS PATTERNS)
       string(REGEX REPLACE "[af]$" "" number ${pattern})
-      if(NOT pattern IN_LIST GPUS AND NOT ${number}a IN_LIST GPUS AND number IN_LIST GPUS)
+      if(NOT pattern IN_LIST REAL AND NOT ${number}a IN_LIST GPUS AND number IN_LIST REAL)
         _fatbin_warn(
           "${CALL}"
           "it has no effect for ${pattern}, since the fatbin is built for ${number}."

@@ -148,20 +148,14 @@ endfunction()
 
 # cmake_parse_arguments runs the uses of a repeated keyword together. This gives a record below
 # `record` for each use of the `repeated` among `words`, with its KEYWORD and its WORDS.
-function(
-  _fatbin_uses_of_keywords
-  record
-  repeated
-  keywords
-  words
-  out_uses
-)
+function(_fatbin_uses_of_keywords record repeated words out_uses)
+  _fatbin_get(${record} KEYWORDS)
   set(uses "")
   set(keyword "")
   set(own "")
-  list(GET keywords 0 end)
+  list(GET KEYWORDS 0 end)
   foreach(word IN LISTS words end)
-    if(NOT word IN_LIST keywords)
+    if(NOT word IN_LIST KEYWORDS)
       string(APPEND own ";${word}")
       continue()
     elseif(keyword IN_LIST repeated)

@@ -32,9 +32,10 @@ def image(file, kind, arch):
     [
         ("80 90a", "75 80-real 86 90-real 100", "80-real;86;90a-real"),
         ("86+", "80 86 90a 120-virtual", "86;90a;120-virtual"),
-        ("8.6 90 90a", "80 89 90 90a", "89;90a"),
+        ("8.6 90 90a", "80 89 90", "89;90-virtual;90a-real"),
         ("100f", "90 100 103 103a 120", "100f;103f;103a"),
-        ("100f 100a", "100 103", "100a;103f"),
+        ("100f 100a", "100 103-real", "100a-real;100f;103f-real"),
+        ("80+ 100f", "100", "100-virtual;100f-real"),
         ("90a", "80 100", ""),
     ],
 )
@@ -126,6 +127,29 @@ def test_list_of_ptx_architectures(project):
     assert sorted(listed) == ["k.75.ptx", "k.89.ptx", "k.90.ptx", "k.90a.ptx"]
 
 
+def test_addition_reaches_its_gpus_and_no_others(project):
+    project.write("k.cu", MARKED)
+    project.define("""add_fatbin(k SOURCES k.cu COMPILER nvrtc PTX_ARCHITECTURE 80
+            ARCHITECTURES 80 86 90 100f-virtual 103f-virtual 120-virtual
+            COMPILE_DEFINITIONS MARK=1001)
+        fatbin_for_architectures(k 86 100f COMPILE_DEFINITIONS MARK=1002)
+        fatbin_for_architectures(k 103 COMPILE_DEFINITIONS MARK=1003)""")
+    assert "warning" not in project.build()
+    marks = {"80": 1001, "86": 1002, "90": 1001, "100f": 1002, "103f": 1003, "120": 1001}
+    for arch, mark in marks.items():
+        assert f", {mark};".encode() in image(project.file("k.fatbin"), "ptx", arch), arch
+
+
+def test_merge_waits_for_the_fatbins_of_the_project(scratch):
+    project = Project(scratch, "Unix Makefiles")
+    project.write("sub/CMakeLists.txt", "add_fatbin(old SOURCES ../k.cu ARCHITECTURES 80-real)")
+    project.define("""add_subdirectory(sub EXCLUDE_FROM_ALL)
+        add_fatbin(k SOURCES old ${PROJECT_BINARY_DIR}/new.fatbin)
+        add_fatbin(new SOURCES k.cu COMPILER nvrtc ARCHITECTURES 90-real)""")
+    assert count(project.actions(), "compiling") == 2 and project.actions() == []
+    assert slots(project.file("k.fatbin")) == ["cubin 80", "cubin 90"]
+
+
 def test_mistakes(project):
     project.write("a.cubin", "")
     project.write("sub/CMakeLists.txt", "fatbin_for_architectures(k 90)")
@@ -147,6 +171,8 @@ def test_mistakes(project):
         ),
         (f"{k} PTX_ARCHITECTURE 86 90)", "PTX for 86 or 90 cannot be assembled for 80"),
         (f"{k} SUPPORTED_ARCHITECTURES)", "needs a value"),
+        (f'{k} SUPPORTED_ARCHITECTURES "")', "needs a value"),
+        (f"{k})\nfatbin_for_architectures(k 90 COMPILE_DEFINITIONS A LTO)", "LTO is a keyword"),
         ("add_fatbin(k SOURCES a.cubin KERNELS f<int>)", "no source is CUDA C++"),
     ]:
         assert message in project.define(body).configure_error(), body
@@ -203,3 +229,19 @@ def test_kernels_are_instantiated(project, compiler):
     assert "axpc" in project.build_error()
     project.edit("CMakeLists.txt", "axpc<float, 4>", "helper<float>")
     assert "helper" in project.build_error() or "__global__" in project.build_error()
+
+
+@pytest.mark.parametrize("compiler", ["nvcc", "nvrtc"])
+def test_kernels_of_some_architectures(project, compiler):
+    project.write("hopper.cu", TEMPLATES)
+    project.write("k.cu", "template <unsigned N> static __global__ void any(int* x) { *x = N; }")
+    project.define(f"""add_fatbin(k SOURCES k.cu COMPILER {compiler} KERNELS any<1>
+            ARCHITECTURES 80-real 90-real)
+        fatbin_for_architectures(k 80 KERNELS any<80>)
+        fatbin_for_architectures(k 90 SOURCES hopper.cu KERNELS demo::axpb<unsigned,2>)""").build()
+    file = project.file("k.fatbin")
+    fatbin("check", file, "--kernel=any<1>", "--kernel=any")
+    for arch, kernel, other in (("80", "any<80>", "90"), ("90", "demo::axpb<unsigned,2>", "80")):
+        for keep, status in ((arch, 0), (other, 1)):
+            fatbin("repack", file, f"--keep={keep}", "-o", "one.fatbin")
+            fatbin("check", "one.fatbin", f"--kernel={kernel}", status=status)

@@ -142,6 +142,7 @@ def test_bad_variants_file(project):
         ('[\n{"N": {"M": 1}}]', "v.json:2: expected an object"),
         ('[\n{"N": null}]', "v.json:2: the value of N must be"),
         ('[\n{"N": "a;b"}]', "v.json:2: the value 'a b' of N has a semicolon"),
+        ('[\n{"N": 1, // "M": 2\n"O": 3}]', "v.json:2: JSON has no comments"),
         ('[\n{"a b": 1}]', "v.json:2: 'a b' is not a name"),
     ]:
         project.write("v.json", text)
@@ -157,6 +158,9 @@ def test_bad_matrix(project):
         ("VARIANT N 1 VARIANT N 2", "the macro N twice"),
         ('VARIANT N 1 ""', "is empty"),
         ("VARIANT N $<CONFIG>", "generator expression"),
+        ("VARIANT N 1 2 EXCLUDE_VARIANTS N=2", "unknown keyword 'EXCLUDE_VARIANTS'"),
+        ("VARIANTS_FILE a.json VARIANTS_FILE b.json", "only once"),
+        ('VARIANTS_FILE ""', "VARIANTS_FILE needs a value"),
         ("VARIANT 1 2", "'1' is not a name"),
         ("VARIANT N 1 EXCLUDE_VARIANT N=1", "leaves no variant"),
         ("VARIANT N 1 2 EXCLUDE_VARIANT M=1", "'M=1' is not <macro>=<value>"),

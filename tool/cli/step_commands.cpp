@@ -46,13 +46,27 @@ Strings for_cuda(const Arguments& arguments, std::string_view option) {
   return items;
 }
 
+/// A macro of a source or an architecture replaces the fatbin's. The most specific come first.
+Strings definitions_of(const Arguments& arguments) {
+  const auto name_of = [](const std::string& text) {
+    return text.substr(0, text.find_first_of("=("));
+  };
+  std::set<std::string> names;
+  Strings own = arguments.cmake_list("own-definitions");
+  std::erase_if(own, [&](const std::string& text) { return !names.insert(name_of(text)).second; });
+  Strings all = for_cuda(arguments, "definitions");
+  std::erase_if(all, [&](const std::string& text) { return names.contains(name_of(text)); });
+  extend(all, own);
+  return all;
+}
+
 FrontEndJob job_of(const Arguments& arguments, const CompileOptions& options) {
   const std::string output = arguments.required("output");
   const std::string shared = arguments.has("variant") ? "../" : "";
   FrontEndJob job{.program = arguments.required("program"),
                   .source = arguments.operands().front(),
                   .arch = arch_of(arguments),
-                  .definitions = for_cuda(arguments, "definitions"),
+                  .definitions = definitions_of(arguments),
                   .include_folders = {},
                   .system_folders = {},
                   .unsigned_types = arguments.cmake_list("unsigned"),
@@ -223,6 +237,7 @@ std::vector<Command> step_commands() {
   const Option input = {"input", "", "FILE", "Device code.", many};
   const Options front_end = {
       {"definitions", "", "LIST", "Macros.", many},
+      {"own-definitions", "", "LIST", "Macros that replace those.", many},
       {"includes", "", "LIST", "Folders with headers.", many},
       {"system-includes", "", "LIST", "Those of them that are system folders."},
       {"implicit-includes", "", "LIST", "The host compiler's own folders."},
