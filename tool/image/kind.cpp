@@ -10,6 +10,8 @@
 namespace fatbin {
 namespace {
 
+constexpr std::string_view nvvm_magic = "\xed\x43\x4e\x7f";
+
 struct KindName {
   Kind kind;
   std::string_view name;
@@ -74,7 +76,15 @@ void require_content(Bytes file) {
   }
 }
 
-bool is_ltoir(Bytes file) { return file.size() >= 24 && file.starts_with("\xed\x43\x4e\x7f"); }
+bool is_optix_ir(Bytes file) {
+  constexpr std::uint16_t for_optix = 2;
+  return file.size() >= 16 && file.starts_with(nvvm_magic) &&
+         load<std::uint16_t>(file, 14) == for_optix;
+}
+
+bool is_ltoir(Bytes file) {
+  return file.size() >= 24 && file.starts_with(nvvm_magic) && !is_optix_ir(file);
+}
 
 void verify_ltoir(Bytes file) {
   if (!is_ltoir(file)) {

@@ -33,6 +33,8 @@ std::optional<Kind> detect_kind(Bytes file);
 /// Refuses an empty file, and the text that a checkout without Git LFS has in place of a file.
 void require_content(Bytes file);
 
+/// OptiX IR and LTO IR start alike, and one field of the header tells them apart.
+bool is_optix_ir(Bytes file);
 bool is_ltoir(Bytes file);
 void verify_ltoir(Bytes file);
 }  // namespace fatbin
