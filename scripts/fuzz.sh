@@ -26,5 +26,5 @@ fuzz() {
   fi
 }
 export -f fuzz
-printf '%s\n' ${parsers:-container elf coff archive search symbol ptx tileir options_file shrink record solid columns stream solid_writer} |
+printf '%s\n' ${parsers:-container elf coff archive search symbol ptx tileir options_file shrink record solid columns stream solid_writer offload optix} |
   xargs -P "${JOBS:-$(nproc)}" -n 1 bash -c 'fuzz "$@"' fuzz "$seconds"

@@ -77,6 +77,7 @@ add_library(
   container/group.cpp
   container/host_file.cpp
   container/input.cpp
+  container/offload.cpp
   container/pack_options.cpp
   container/packer.cpp
   container/search.cpp
@@ -85,6 +86,7 @@ add_library(
   image/compatibility.cpp
   image/cubin.cpp
   image/kind.cpp
+  image/optix.cpp
   image/ptx.cpp
   image/tileir.cpp
   object/archive.cpp
@@ -147,6 +149,7 @@ add_library(
   inspect/kernels.cpp
   inspect/list.cpp
   inspect/load.cpp
+  inspect/optix.cpp
   inspect/picking.cpp
   inspect/rewrite.cpp
   inspect/same_ptx.cpp

@@ -71,7 +71,7 @@ TEST_P(Parser, TakesDamageWithACleanError) {
 INSTANTIATE_TEST_SUITE_P(All, Parser,
                          ::testing::Values("container", "elf", "coff", "archive", "ptx", "tileir",
                                            "options_file", "shrink", "record", "solid", "columns",
-                                           "stream"));
+                                           "stream", "offload", "optix"));
 
 TEST(Container, EveryTruncationIsRefused) {
   const ParserTarget& target = parser_targets().at("container");

@@ -6,6 +6,7 @@
 #include "cli/image_spec.hpp"
 #include "container/host_file.hpp"
 #include "container/input.hpp"
+#include "container/offload.hpp"
 #include "container/search.hpp"
 #include "container/solid.hpp"
 #include "container/solid/cubin_stream.hpp"
@@ -64,6 +65,12 @@ void inspect(const std::vector<Container>& containers) {
   for (const DividedImage& image : costs.images) {
     require(image.remainder() <= image.entry->stored_size(), "kernels exceed their image");
   }
+  const bool can_be_packed = std::ranges::all_of(containers, [](const Container& container) {
+    return std::ranges::none_of(container.entries, is_foreign, &Entry::kind);
+  });
+  if (!can_be_packed) {
+    return;
+  }
   const Blob repacked = repack(containers, {}, CompressMode::none).flatten();
   require(read_containers(repacked).size() == containers.size(), "repack loses a container");
 }
@@ -78,6 +85,21 @@ void host_file(Bytes input) {
   inspect(all);
   Packer(PackOptions()).add_relocatable_ptx(borrow(input));
 }
+
+void offload(Bytes input) {
+  std::vector<Container> containers;
+  std::uint64_t end = 0;
+  read_offload_section(borrow(input), [&](Container container) {
+    const std::uint64_t start = offset_in(input, container.stored.bytes());
+    require(start >= end, "offloaded containers overlap");
+    end = start + container.stored.size();
+    container.offloaded = true;
+    containers.push_back(std::move(container));
+  });
+  inspect(containers);
+}
+
+void optix(Bytes input) { inspect(read_any(borrow(input), Search::everywhere)); }
 
 /// The search must find all that trying every offset finds.
 void search(Bytes input) {
@@ -137,6 +159,7 @@ void archive(Bytes input) {
 }
 
 void ptx(Bytes input) {
+  ptx_optix_call(input);
   require(compact_ptx(input).size() <= input.size(), "compacting makes PTX longer");
   ptx_version(input);
   ptx_kernels(input);
@@ -309,6 +332,22 @@ std::string archive_of(const Strings& members) {
   return file;
 }
 
+std::string offload_binary(std::string image, std::string_view arch) {
+  using namespace std::string_literals;
+  std::string strings = "triple\0nvptx64\0arch\0"s.append(arch);
+  strings.resize(32);
+  const std::uint64_t size = image.size();
+  pad(image, 8);
+  const std::array<std::uint64_t, 13> head = {
+      0x1ad10ff10, 136 + image.size(), 32, 40, 0x20001, 72, 2, 136, size, 104, 111, 119, 124};
+  return to_bytes(head) + strings + image;
+}
+
+std::string optix_seed() {
+  return to_bytes(std::array<std::uint32_t, 12>{0x7f4e43ed, 0x62024101, 0x70203, 0x20018, 36, 40,
+                                                0x2ee0001, 0x63, 0, 1, 2, 3});
+}
+
 std::map<std::string, ParserTarget> make_targets() {
   const Blob pack = read_file(FATBIN_TEST_DATA "/version1.fatpack");
   const std::vector<Entry> all = read_solid(pack).front().entries;
@@ -342,6 +381,11 @@ std::map<std::string, ParserTarget> make_targets() {
   return {
       {"container", {container, fatbins}},
       {"elf", {elf, elves}},
+      {"offload",
+       {offload,
+        {offload_binary(cubin, "") + offload_binary(text, "") + offload_binary(cubin, ""),
+         offload_binary("BC\xc0\xde", "sm_90a") + offload_binary(fatbins.front(), "sm_90")}}},
+      {"optix", {optix, {optix_seed()}}},
       {"search",
        {search,
         {"odd" + fatbins[3] + fatbins[3].substr(0, 99) + fatbins[4],

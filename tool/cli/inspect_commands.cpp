@@ -9,6 +9,7 @@
 #include "inspect/coverage.hpp"
 #include "inspect/kernels.hpp"
 #include "inspect/load.hpp"
+#include "inspect/optix.hpp"
 #include "inspect/rewrite.hpp"
 #include "inspect/verify.hpp"
 #include "support/file.hpp"
@@ -97,6 +98,9 @@ struct Demands {
   Strings kernels;
   bool for_link;
   bool every_container;
+  bool load;
+  /// The options that were given and that ask about the content of an image.
+  Strings questions = {};
 };
 
 struct Checked {
@@ -117,6 +121,12 @@ bool check_without_gpu(Checked& checked, const Demands& demands) {
   about(checked.subject, [&] {
     if (demands.budget) {
       verify_size(stored_size_of(containers), *demands.budget, report);
+    }
+    if (refuse_questions_on_optix_ir(containers, demands.questions, report)) {
+      return;
+    }
+    if (demands.load) {
+      refuse_loading_optix_ptx(containers, report);
     }
     if (!demands.for_link) {
       warn_of_missing_kernels(containers, report);
@@ -151,7 +161,8 @@ std::vector<Checked> read_variants_to_check(const Blob& file, const std::string&
   std::vector<Checked> variants;
   for (const VariantList::Variant& variant : list.variants) {
     const std::string subject = formatted("{}: {}", path, list.describe(variant));
-    variants.push_back({subject, about(subject, [&] { return read_any_file(variant.path); })});
+    variants.push_back(
+        {subject, about(subject, [&] { return read_any_file(variant.path, Search::everywhere); })});
   }
   return variants;
 }
@@ -174,7 +185,13 @@ int run_check(const Arguments& arguments) {
                   .budget = size_budget(arguments),
                   .kernels = kernel_names(arguments),
                   .for_link = arguments.has("relocatable"),
-                  .every_container = arguments.has("every-container")};
+                  .every_container = arguments.has("every-container"),
+                  .load = arguments.has("load")};
+  for (const char* option : {"gpu", "driver", "kernel", "relocatable", "load"}) {
+    if (arguments.has(option)) {
+      demands.questions.emplace_back(option);
+    }
+  }
   const Blob file = read_file(path);
   std::vector<Checked> files;
   bool passed = true;
@@ -192,21 +209,21 @@ int run_check(const Arguments& arguments) {
   if (!passed) {
     return 1;
   }
-  return arguments.has("load") ? check_on_gpus(files) : 0;
+  return demands.load ? check_on_gpus(files) : 0;
 }
 
 }  // namespace
 
 Command extract_command() {
-  return {
-      "extract",
-      "FILE -o FOLDER [options]",
-      "Write the images of a file out, decompressed.",
-      Command::Operands::one,
-      {{"output", "o", "FOLDER", "Where the images go."},
-       {"arch", "", "ARCH,...", "Only these architectures.", many},
-       {"kind", "", "KIND,...", "Only these kinds: cubin, ptx, ltoir, tileir, reloc-ptx.", many}},
-      run_extract};
+  return {"extract",
+          "FILE -o FOLDER [options]",
+          "Write the images of a file out, decompressed.",
+          Command::Operands::one,
+          {{"output", "o", "FOLDER", "Where the images go."},
+           {"arch", "", "ARCH,...", "Only these architectures.", many},
+           {"kind", "", "KIND,...", "Only these kinds, as 'list' names them: cubin, ptx and so on.",
+            many}},
+          run_extract};
 }
 
 Command repack_command() {

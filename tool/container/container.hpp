@@ -35,6 +35,8 @@ struct Container {
   std::string section = {};
   /// It lies outside the sections that CUDA's tools know, so only its own program knows its use.
   bool among_other_data = false;
+  /// It comes from the section of clang's offload driver, so `stored` need not be a fatbin.
+  bool offloaded = false;
 };
 
 /// Is it an input for a device link? This decodes a cubin.

@@ -187,13 +187,28 @@ Entry Entry::recompressed(Compression compression) const {
   return result;
 }
 
-std::string Entry::head() const { return to_bytes(header_).append(tail_.bytes()); }
+std::string Entry::head() const {
+  if (is_foreign(kind())) {
+    throw Error("no fatbin or pack can hold {}", describe());
+  }
+  return to_bytes(header_).append(tail_.bytes());
+}
 
 void Entry::append_to(Rope& output) const {
   const Blob payload = stored_payload();
   output.append(head());
   output.append(payload);
   output.append(std::string(header_.payload_size - payload.size(), '\0'));
+}
+
+Entry foreign_entry(Kind kind, Arch arch, Version version, const Blob& image) {
+  const EntryHeader header{.kind = kind,
+                           .payload_size = image.size(),
+                           .version_minor = static_cast<std::uint16_t>(version.minor),
+                           .version_major = static_cast<std::uint16_t>(version.major),
+                           .sm = arch.sm,
+                           .flags = flag::is_64_bit | flags_for(arch.suffix)};
+  return {header, Blob(to_bytes(header)), image};
 }
 
 std::uint64_t flags_for(Arch::Suffix suffix) {

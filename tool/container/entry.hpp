@@ -112,6 +112,9 @@ class Entry {
   std::optional<SharedStorage> shared_;
 };
 
+/// Stands for an image of a kind that no fatbin holds, so that it can be listed and extracted.
+Entry foreign_entry(Kind kind, Arch arch, Version version, const Blob& image);
+
 std::uint64_t flags_for(Arch::Suffix suffix);
 
 }  // namespace fatbin

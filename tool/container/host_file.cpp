@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "container/offload.hpp"
 #include "container/search.hpp"
 #include "container/solid.hpp"
 #include "image/cubin.hpp"
@@ -59,6 +60,23 @@ std::vector<Section> uncovered_parts(std::vector<Section> sections,
   return parts;
 }
 
+/// In ELF files they have a type of their own.
+std::vector<Section> offload_sections(Bytes file, std::vector<Section> sections) {
+  if (file.starts_with(elf::magic)) {
+    constexpr std::uint32_t llvm_offloading = 0x6fff4c0b;
+    const ElfFile elf_file(file);
+    const auto& headers = elf_file.section_headers();
+    for (std::size_t index = 0; index < headers.size(); ++index) {
+      if (headers[index].type == llvm_offloading) {
+        sections.push_back({elf_file.name_of(headers[index]), elf_file.content(index)});
+      }
+    }
+  }
+  std::erase_if(sections,
+                [](const Section& section) { return !section.name.starts_with(offload_section); });
+  return sections;
+}
+
 class Collector {
  public:
   void read_object(const Blob& file, const std::string& archive_member, Search search) {
@@ -76,6 +94,7 @@ class Collector {
       read_without_sections(file);
     }
     if (search == Search::everywhere) {
+      read_offloaded(file, offload_sections(file.bytes(), sections));
       search_in(file, uncovered_parts(std::move(sections), std::span(containers_).subspan(first)));
     }
     for (Container& container : std::span(containers_).subspan(first)) {
@@ -120,6 +139,23 @@ class Collector {
         container.section = section.name;
         container.among_other_data = large;
       }
+    }
+  }
+
+  void read_offloaded(const Blob& file, const std::vector<Section>& sections) {
+    std::uint64_t bytes_read = 0;
+    for (const Section& section : sections) {
+      bytes_read += section.content.size();
+      if (bytes_read > file.size()) {
+        throw Error("damaged: its sections overlap");
+      }
+      about(formatted("section {}", printable(section.name)), [&] {
+        read_offload_section(file.share(section.content), [&](Container container) {
+          container.section = section.name;
+          container.offloaded = true;
+          add(std::move(container));
+        });
+      });
     }
   }
 

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "image/cubin.hpp"
+#include "image/optix.hpp"
 #include "image/ptx.hpp"
 #include "image/tileir.hpp"
 #include "support/file.hpp"
@@ -11,6 +12,7 @@ namespace fatbin {
 
 Image read_image(const Blob& file, Kind kind, std::optional<Arch> label, Strings& warnings) {
   require_content(file.bytes());
+  refuse_optix_ir(file.bytes());
   Image image{kind, {}, file};
   std::optional<Arch> own;
   if (kind == Kind::cubin) {
@@ -53,10 +55,19 @@ std::vector<Container> read_any(const Blob& file, Search search) {
   if (is_host_file(file.bytes())) {
     return read_host_file(file, search);
   }
+  if (search == Search::everywhere && is_optix_ir(file.bytes())) {
+    const auto [version, arch] = OptixHeader::read(file.bytes());
+    return {
+        Container{.entries = {foreign_entry(Kind::optix_ir, arch, version, file)}, .stored = file}};
+  }
+  refuse_optix_ir(file.bytes());
   const auto kind = detect_kind(file.bytes());
   if (!kind) {
     refuse_utf16(file.bytes());
-    throw Error("not a fatbin, cubin or PTX file, nor an object, archive, library or program");
+    throw Error("not a fatbin, cubin or PTX file, nor an object, archive, library or program{}",
+                file.bytes().starts_with(bitcode_magic)
+                    ? "; it is LLVM bitcode, like an object from -flto, and cannot be looked into"
+                    : "");
   }
   Strings ignored;
   const Image image = read_image(file, *kind, std::nullopt, ignored);

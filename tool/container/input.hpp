@@ -16,7 +16,8 @@ namespace fatbin {
 Image read_image(const Blob& file, Kind kind, std::optional<Arch> label, Strings& warnings);
 
 /// The containers in a file of any supported type. A bare cubin, PTX or Tile IR file counts as a
-/// container with that one image.
+/// container with that one image. So does OptiX IR with Search::everywhere; otherwise it is
+/// refused.
 std::vector<Container> read_any(const Blob& file, Search search = Search::known_sections);
 std::vector<Container> read_any_file(const std::string& path,
                                      Search search = Search::known_sections);

@@ -4,6 +4,7 @@
 #include "container/group.hpp"
 #include "container/host_file.hpp"
 #include "image/cubin.hpp"
+#include "image/optix.hpp"
 #include "image/ptx.hpp"
 #include "image/tileir.hpp"
 #include "object/elf_format.hpp"
@@ -55,6 +56,7 @@ Entry make_entry(const Image& image, const PackOptions& options) {
                      .sm = image.arch.sm,
                      .flags = options.flags() | flags_for(image.arch.suffix)};
   const Bytes bytes = image.content.bytes();
+  refuse_optix_ir(bytes);
   Blob payload = image.content;
   if (image.kind == Kind::cubin) {
     return make_cubin_entry(header, image, options.is_64_bit());

@@ -18,13 +18,15 @@ struct KindName {
   std::string_view extension;
 };
 
-constexpr std::array<KindName, 6> kind_names = {{
+constexpr std::array<KindName, 8> kind_names = {{
     {Kind::ptx, "ptx", "ptx"},
     {Kind::cubin, "cubin", "cubin"},
     {Kind::ltoir, "ltoir", "ltoir"},
     {Kind::index, "index", "index"},
     {Kind::relocatable_ptx, "reloc-ptx", "ptx"},
     {Kind::tileir, "tileir", "tilebc"},
+    {Kind::optix_ir, "optix-ir", "optixir"},
+    {Kind::llvm_ir, "llvm-ir", "bc"},
 }};
 
 const KindName* find_kind(Kind kind) {
@@ -38,15 +40,17 @@ const KindName* find_kind(Kind kind) {
 
 }  // namespace
 
-bool is_known(Kind kind) { return find_kind(kind) != nullptr; }
+bool is_known(Kind kind) { return find_kind(kind) != nullptr && !is_foreign(kind); }
 
 std::string name_of(Kind kind) {
-  return is_known(kind) ? std::string(find_kind(kind)->name)
+  const KindName* row = find_kind(kind);
+  return row != nullptr ? std::string(row->name)
                         : formatted("unknown-{}", static_cast<unsigned>(kind));
 }
 
 std::string extension_of(Kind kind) {
-  return is_known(kind) ? std::string(find_kind(kind)->extension) : name_of(kind);
+  const KindName* row = find_kind(kind);
+  return row != nullptr ? std::string(row->extension) : name_of(kind);
 }
 
 std::optional<Kind> detect_kind(Bytes file) {

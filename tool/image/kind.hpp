@@ -18,14 +18,23 @@ enum class Kind : std::uint16_t {
   relocatable_ptx = 64,
   tileir = 128,
   group = 256,
+  /// These two are our own numbers, for code that no fatbin holds. They are never written.
+  optix_ir = 0xfe01,
+  llvm_ir = 0xfe02,
 };
 
 /// `cubin`, `ptx` and so on; `unknown-N` for a kind that has no name.
 std::string name_of(Kind kind);
 std::string extension_of(Kind kind);
+/// Is it a kind of image that a fatbin holds, and that we can read there?
 bool is_known(Kind kind);
+inline bool is_foreign(Kind kind) { return kind == Kind::optix_ir || kind == Kind::llvm_ir; }
+/// clang's link turns its bitcode into a cubin for the same architecture.
+inline Kind as_linked_by_clang(Kind kind) { return kind == Kind::llvm_ir ? Kind::cubin : kind; }
 inline bool needs_link(Kind kind) { return kind == Kind::ltoir || kind == Kind::relocatable_ptx; }
 inline bool is_ptx(Kind kind) { return kind == Kind::ptx || kind == Kind::relocatable_ptx; }
+
+inline constexpr std::string_view bitcode_magic = "BC\xc0\xde";
 
 /// What a file holds, going by its content.
 std::optional<Kind> detect_kind(Bytes file);

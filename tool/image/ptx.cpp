@@ -1,6 +1,7 @@
 #include "image/ptx.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "support/bytes.hpp"
@@ -52,6 +53,7 @@ class Words {
 
   /// The position after the last outermost block that has been passed.
   [[nodiscard]] std::size_t end_of_block() const { return end_of_block_; }
+  [[nodiscard]] bool in_block() const { return depth_ != 0; }
 
  private:
   void count_brace(char c) {
@@ -185,6 +187,21 @@ std::optional<Version> ptx_version(std::string_view text) {
     }
   }
   return std::nullopt;
+}
+
+std::string ptx_optix_call(std::string_view text) {
+  constexpr std::string_view prefix = "_optix_";
+  Words words(contains(text, prefix) ? text : "");
+  // OptiX's functions are called without a declaration, unlike a name of the module's own.
+  std::set<std::string_view> declared;
+  std::string_view previous;
+  for (auto word = words.next(); !word.empty(); previous = std::exchange(word, words.next())) {
+    if (word.starts_with(prefix) && declared.insert(word).second && words.in_block() &&
+        !previous.starts_with('.')) {
+      return std::string(word);
+    }
+  }
+  return "";
 }
 
 std::optional<Arch> ptx_target(std::string_view text) {

@@ -14,6 +14,8 @@ namespace fatbin {
 std::optional<Version> ptx_version(std::string_view text);
 std::optional<Arch> ptx_target(std::string_view text);
 Strings ptx_kernels(std::string_view text);
+/// The first of OptiX's functions that it calls, or nothing.
+std::string ptx_optix_call(std::string_view text);
 /// A kernel has its text from `.entry` to the closing brace.
 KernelSizes ptx_kernel_sizes(std::string_view text);
 

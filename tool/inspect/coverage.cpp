@@ -63,13 +63,14 @@ std::optional<Obstacle> obstacle_for(const Entry& entry, std::uint32_t sm, Versi
 std::string why_not(const Entry& entry, std::uint32_t sm, bool for_link) {
   const std::string name = entry.describe();
   const Arch arch = entry.arch();
-  if (for_link && links_into(entry.kind(), arch, arch) == Fit::no) {
+  const Kind kind = for_link ? as_linked_by_clang(entry.kind()) : entry.kind();
+  if (for_link && links_into(kind, arch, arch) == Fit::no) {
     return name + " is not for a device link";
   }
   if (!for_link && runs_on(entry.kind(), arch, arch.sm) == Fit::no) {
     return name + (needs_link(entry.kind()) ? " must be linked first" : " is not for the driver");
   }
-  const GpuRange gpus = gpus_for(entry.kind(), arch);
+  const GpuRange gpus = gpus_for(kind, arch);
   if (gpus.last - gpus.first > 20) {
     return formatted("{} needs sm_{} or newer", name, gpus.first);
   }
@@ -101,7 +102,20 @@ std::string nothing_fits(const Container& container, Arch gpu, bool for_link) {
     reasons.push_back(why_not(entry, gpu.sm, for_link));
   }
   return formatted("{}. {}", reasons.empty() ? "it is empty" : join(reasons, "; "),
-                   how_to_add(gpu.name()));
+                   container.offloaded ? formatted("Add --offload-arch=sm_{}", gpu.name())
+                                       : how_to_add(gpu.name()));
+}
+
+/// Bitcode that names no architecture goes into every link.
+const Entry* bitcode_for(const Container& container, Arch target) {
+  const Entry* best = nullptr;
+  for (const Entry& entry : container.entries) {
+    if (entry.kind() == Kind::llvm_ir && (best == nullptr || best->arch() < entry.arch()) &&
+        (entry.arch().sm == 0 || links_into(Kind::cubin, entry.arch(), target) == Fit::yes)) {
+      best = &entry;
+    }
+  }
+  return best;
 }
 
 Prediction predict_link(const Container& container, Arch gpu) {
@@ -122,6 +136,9 @@ Prediction predict_link(const Container& container, Arch gpu) {
     } else {
       return {.image = image};
     }
+  }
+  if (const Entry* bitcode = bitcode_for(container, target)) {
+    return {.image = bitcode};
   }
   if (prediction.problem.empty()) {
     prediction.problem = nothing_fits(container, gpu, true);

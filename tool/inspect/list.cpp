@@ -20,13 +20,13 @@ std::string notes_on(const Entry& entry, const Container& container) {
   if (container.in_relocatable_section) {
     notes.emplace_back("[relocatable]");
   }
-  if (is_private_data(container)) {
+  if (is_private_data(container) || container.offloaded) {
     notes.push_back(formatted("[in {}]", container.section));
   }
   if (entry.shared()) {
     notes.emplace_back(container.solid ? "[solid]" : "[concatenated]");
   }
-  if (entry.is_scrambled()) {
+  if (entry.is_scrambled() || entry.kind() == Kind::optix_ir) {
     notes.emplace_back("[scrambled]");
   }
   std::erase(notes, "");

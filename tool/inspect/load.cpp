@@ -30,7 +30,7 @@ bool is_loadable(const Container& container) {
 }
 
 Blob as_module(const Container& container) {
-  if (container.solid) {
+  if (container.solid || container.offloaded) {
     return write_container(container.entries).flatten();
   }
   // Among other data it may lie at any address, and a copy is aligned.

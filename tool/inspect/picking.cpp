@@ -25,10 +25,11 @@ using GpuSet = std::uint64_t;
 /// Has it an image that may be of use to the GPU `sm`, with any driver or after a link?
 bool is_made_for(const Container& container, std::uint32_t sm) {
   return std::ranges::any_of(container.entries, [&](const Entry& entry) {
-    const Fit fit = entry.kind() == Kind::cubin && !container.in_relocatable_section
-                        ? runs_on(entry.kind(), entry.arch(), sm)
-                        : serves(entry.kind(), entry.arch(), sm);
-    return is_known(entry.kind()) && fit != Fit::no;
+    const Kind kind = as_linked_by_clang(entry.kind());
+    const Fit fit = kind == Kind::cubin && !container.in_relocatable_section
+                        ? runs_on(kind, entry.arch(), sm)
+                        : serves(kind, entry.arch(), sm);
+    return is_known(kind) && fit != Fit::no;
   });
 }
 
@@ -124,7 +125,7 @@ std::vector<std::uint32_t> named_gpus(const std::vector<const Container*>& conta
   std::set<std::uint32_t> gpus;
   for (const Container* container : containers) {
     for (const Entry& entry : container->entries) {
-      if (is_known(entry.kind()) && entry.kind() != Kind::index) {
+      if (is_known(as_linked_by_clang(entry.kind())) && entry.kind() != Kind::index) {
         gpus.insert(entry.arch().sm);
       }
     }

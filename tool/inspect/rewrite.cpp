@@ -27,6 +27,9 @@ bool is_always_kept(const Entry& entry) {
   return !is_known(entry.kind()) || entry.kind() == Kind::tileir;
 }
 
+/// Only its entry says how such an image is to be read.
+bool stays_wrapped(const Entry& entry) { return entry.is_opaque() && !is_foreign(entry.kind()); }
+
 Entry repacked(const Entry& entry, std::optional<CompressMode> mode) {
   if (entry.is_opaque()) {
     return entry;
@@ -59,7 +62,7 @@ Strings extract_images(const std::vector<Container>& containers, const ImageFilt
     for (const Entry& entry : containers[index].entries) {
       const std::string arch = entry.arch().name();
       const std::string extension =
-          extension_of(entry.kind()) + (entry.is_opaque() ? ".fatbin" : "");
+          extension_of(entry.kind()) + (stays_wrapped(entry) ? ".fatbin" : "");
       const int use = ++uses[arch + extension];
       if (filter.accepts(entry)) {
         entries.push_back(&entry);
@@ -78,7 +81,7 @@ Strings extract_images(const std::vector<Container>& containers, const ImageFilt
   parallel_for(sizes, [&](std::size_t job) {
     const Entry& entry = *entries[job];
     const Rope content = about(entry.describe(), [&] {
-      return entry.is_opaque() ? write_container({&entry, 1}) : Rope(entry.image());
+      return stays_wrapped(entry) ? write_container({&entry, 1}) : Rope(entry.image());
     });
     make_folder(folder);
     files[job] = std::make_unique<OutputFile>(paths[job]);

@@ -1,6 +1,7 @@
 #include "inspect/verify.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "container/host_file.hpp"
 #include "container/input.hpp"
@@ -12,16 +13,18 @@
 namespace fatbin {
 namespace {
 
-void verify_payload(const Entry& entry, const Container& container) {
+/// Returns whether it is PTX that calls OptiX.
+bool verify_payload(const Entry& entry, const Container& container) {
   const Blob payload = entry.decode();
   Strings ignored;
   if (entry.kind() == Kind::index) {
-    return;
+    return false;
   }
   const Kind kind = is_ptx(entry.kind()) ? Kind::ptx : entry.kind();
   if (kind == Kind::ptx) {
     // The entry of a bare file has lost its comments, and so any sign of a cut within one.
-    const bool is_bare = !container.solid && !is_container(container.stored.bytes());
+    const bool is_bare =
+        !container.solid && !container.offloaded && !is_container(container.stored.bytes());
     verify_ptx((is_bare ? container.stored : payload).bytes());
   }
   // What the packer would refuse today is not sound. 32-bit code differs only in that flag.
@@ -31,6 +34,7 @@ void verify_payload(const Entry& entry, const Container& container) {
   if (kind != Kind::ptx) {
     make_entry(image, options);
   }
+  return kind == Kind::ptx && !ptx_optix_call(payload.bytes()).empty();
 }
 
 std::string place_of(const std::vector<Container>& containers, std::size_t index) {
@@ -83,10 +87,13 @@ void verify_payloads(const std::vector<Container>& containers, Report& report) {
   }
 
   Strings failures(jobs.size());
+  std::atomic<bool> calls_optix = false;
   parallel_for(sizes, [&](std::size_t job) {
     const auto [index, entry] = jobs[job];
     try {
-      verify_payload(*entry, containers[index]);
+      if (verify_payload(*entry, containers[index])) {
+        calls_optix = true;
+      }
     } catch (const Error& error) {
       failures[job] =
           formatted("{}{}: {}", place_of(containers, index), entry->describe(), error.what());
@@ -98,6 +105,11 @@ void verify_payloads(const std::vector<Container>& containers, Report& report) {
     report.lines.push_back(
         formatted("sound: {} image{} verified{}", jobs.size(), jobs.size() == 1 ? "" : "s",
                   opaque == 0 ? "" : formatted(", and {} that cannot be looked into", opaque)));
+  }
+  if (calls_optix) {
+    report.lines.emplace_back(
+        "note: it has PTX that calls OptiX, which only OptiX can load; of such PTX, --gpu and "
+        "--driver judge only the target and the version");
   }
 }
 
@@ -167,6 +179,13 @@ void verify_kernels(const std::vector<Container>& containers, const Strings& nam
                                             join(lacking[name], ", ")));
       }
     }
+  }
+  const bool has_bitcode = std::ranges::any_of(containers, [](const Container& container) {
+    return std::ranges::count(container.entries, Kind::llvm_ir, &Entry::kind) != 0;
+  });
+  if (has_bitcode && !names.empty()) {
+    report.lines.emplace_back(
+        "warning: --kernel cannot look into its LLVM bitcode; check the linked program");
   }
   for (const std::string& name : unseen) {
     report.failures.push_back(formatted(

@@ -37,7 +37,7 @@ void add_listed_file(const std::string& path, std::vector<ListedFile>& files) {
       add_wheel(path, file, files);
     } else if (is_variant_list(file.bytes())) {
       for (const VariantList::Variant& variant : read_variant_list(file.bytes(), path).variants) {
-        files.push_back({variant.path, read_any_file(variant.path)});
+        files.push_back({variant.path, read_any_file(variant.path, Search::everywhere)});
       }
     } else {
       files.push_back({path, read_any(file, Search::everywhere)});

@@ -17,7 +17,7 @@ namespace {
 
 bool is_readable(const Blob& file) {
   try {
-    read_any(file);
+    read_any(file, Search::everywhere);
     return true;
   } catch (const Error&) {
     return false;

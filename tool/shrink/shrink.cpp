@@ -71,8 +71,9 @@ Rewritten shrink_object(const Blob& file, const ShrinkOptions& options) {
   std::vector<Container> containers = read_host_file(file, Search::everywhere);
   std::uint64_t elsewhere = 0;
   std::erase_if(containers, [&](const Container& container) {
-    elsewhere += container.among_other_data ? container.stored.size() : 0;
-    return container.among_other_data;
+    const bool stays = container.among_other_data || container.offloaded;
+    elsewhere += stays ? container.stored.size() : 0;
+    return stays;
   });
   if (containers.empty()) {
     return {Rope(file), elsewhere};
@@ -145,6 +146,9 @@ Rewritten shrink_file(const Blob& file, const ShrinkOptions& options) {
     return shrink_fatbin(file, options);
   }
   if (!is_host_file(file.bytes())) {
+    if (is_optix_ir(file.bytes())) {
+      throw Error("this is OptiX IR, which is one scrambled image, and cannot be shrunk");
+    }
     throw Error("not a fatbin, object, archive, library, program or wheel");
   }
   return is_archive(file.bytes()) ? shrink_archive(file, options) : shrink_object(file, options);
