@@ -181,6 +181,8 @@ add_library(
   shrink/shrink.cpp
   shrink/slots.cpp
   shrink/verify.cpp
+  steps/clang.cpp
+  steps/clang_options.cpp
   steps/compile_options.cpp
   steps/depfile.cpp
   steps/gpu_test.cpp

@@ -24,25 +24,31 @@ function(_fatbin_whole_items items out_items)
   set(${out_items} "${whole}" PARENT_SCOPE)
 endfunction()
 
-# Decides the conditions on the language and its compiler as CMake would for nvcc. CMake itself can
-# do that only where the CUDA language is enabled.
-function(_fatbin_decide_for_cuda text out_text)
+# Decides the conditions on the language and its compiler as CMake would for the fatbin's. CMake
+# itself can do that only where the CUDA language is enabled, with that compiler.
+function(_fatbin_decide_for_cuda name text out_text)
   if(text MATCHES "\\$<(COMPILE_LANG|CUDA_COMPILER_ID)")
+    _fatbin_compiler_id(${name} id)
     set(others "[A-Za-z_,-]*")
-    set(nvidia "(${others},)?NVIDIA(,${others})?")
+    set(ids "(${others},)?${id}(,${others})?")
     foreach(
       condition
       IN
       ITEMS
         "COMPILE_LANGUAGE:(${others},)?CUDA(,${others})?"
-        "COMPILE_LANG_AND_ID:CUDA,${nvidia}"
-        "CUDA_COMPILER_ID:${nvidia}"
+        "COMPILE_LANG_AND_ID:CUDA,${ids}"
+        "CUDA_COMPILER_ID:${ids}"
     )
       string(REGEX REPLACE "\\$<${condition}>" "1" text "${text}")
     endforeach()
-    string(REGEX REPLACE "\\$<COMPILE_LANG(UAGE|_AND_ID):${others}>" "0" text "${text}")
+    string(
+      REGEX REPLACE "\\$<(COMPILE_LANG(UAGE|_AND_ID)|CUDA_COMPILER_ID):${others}>"
+      "0"
+      text
+      "${text}"
+    )
     string(REPLACE "$<COMPILE_LANGUAGE>" "CUDA" text "${text}")
-    string(REPLACE "$<CUDA_COMPILER_ID>" "NVIDIA" text "${text}")
+    string(REPLACE "$<CUDA_COMPILER_ID>" "${id}" text "${text}")
   endif()
   set(${out_text} "${text}" PARENT_SCOPE)
 endfunction()

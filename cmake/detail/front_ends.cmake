@@ -4,7 +4,8 @@ include_guard(GLOBAL)
 #
 #   _fatbin_register_front_end(<id>
 #     [COMPILER]                  COMPILER <id> chooses it for CUDA C++, so it has a preprocessor
-#     [DEFAULT_FOR <compiler id>] it is the default where the CUDA language has that compiler
+#     [DEFAULT_FOR <compiler id>] it is the default where the CUDA language has that compiler,
+#                                 and takes the flags and conditions that are meant for that one
 #     [EXTENSIONS <.ext>...]      the files that it takes
 #     [VALUES <keyword>...]       its own keywords of add_fatbin with one value,
 #     [LISTS <keyword>...]        and those with a list of options
@@ -23,7 +24,7 @@ include_guard(GLOBAL)
 function(_fatbin_register_front_end id)
   set(parts "EXTENSIONS;VALUES;LISTS;VARIABLES")
   cmake_parse_arguments(PARSE_ARGV 1 own "COMPILER" "DEFAULT_FOR" "${parts}")
-  _fatbin_define(front_end/${id} HAS_PREPROCESSOR ${own_COMPILER})
+  _fatbin_define(front_end/${id} HAS_PREPROCESSOR ${own_COMPILER} COMPILER_ID "${own_DEFAULT_FOR}")
   if(own_COMPILER)
     set_property(GLOBAL APPEND PROPERTY _FATBIN_COMPILERS ${id})
   endif()
@@ -33,6 +34,28 @@ function(_fatbin_register_front_end id)
   foreach(key IN LISTS own_EXTENSIONS own_VALUES own_LISTS own_DEFAULT_FOR)
     _fatbin_define(front_end/${key} FRONT_END ${id})
   endforeach()
+endfunction()
+
+# CMake's name for the compiler that a fatbin's options are written for.
+function(_fatbin_compiler_id name out_id)
+  _fatbin_get(${name} COMPILER SOURCE_RECORDS FRONT_ENDS)
+  _fatbin_get(front_end/${COMPILER} COMPILER_ID)
+  if(NOT COMPILER_ID OR (SOURCE_RECORDS AND NOT COMPILER IN_LIST FRONT_ENDS))
+    set(COMPILER_ID NVIDIA)
+  endif()
+  set(${out_id} ${COMPILER_ID} PARENT_SCOPE)
+endfunction()
+
+# Is that the compiler of the CUDA language in the fatbin's folder?
+function(_fatbin_follows_language name out_result)
+  _fatbin_get(${name} FOLDER)
+  _fatbin_get("${FOLDER}" LANGUAGE_ID)
+  if(NOT FOLDER)
+    _fatbin_cuda_language(LANGUAGE_ID)
+  endif()
+  _fatbin_compiler_id(${name} id)
+  string(COMPARE EQUAL "${id}" "${LANGUAGE_ID}" result)
+  set(${out_result} ${result} PARENT_SCOPE)
 endfunction()
 
 # A keyword of a front end that no source needs would be dropped without a word.

@@ -61,7 +61,7 @@ endfunction()
 # Where the user names none, the project's own compiler serves in a cross build, and where nvcc
 # refuses its default.
 function(_fatbin_choose_host_compiler toolkit folder named out_options)
-  _fatbin_get(${folder} CUDA_LANGUAGE ALL_FLAGS)
+  _fatbin_get(${folder} LANGUAGE_ID ALL_FLAGS)
   _fatbin_variables(flags ENV{NVCC_PREPEND_FLAGS} ENV{NVCC_APPEND_FLAGS})
   _fatbin_host_language(language)
   _fatbin_variables(compiler CMAKE_${language}_COMPILER)
@@ -74,7 +74,7 @@ function(_fatbin_choose_host_compiler toolkit folder named out_options)
       set(options "-ccbin=${named}")
     endif()
   elseif(
-    CUDA_LANGUAGE
+    LANGUAGE_ID STREQUAL "NVIDIA"
     OR DEFINED ENV{NVCC_CCBIN}
     OR "${ALL_FLAGS}${flags}" MATCHES "-ccbin|-bindir"
   )

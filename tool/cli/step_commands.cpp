@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "steps/clang.hpp"
 #include "steps/gpu_test.hpp"
 #include "steps/llvm.hpp"
 #include "steps/merge.hpp"
@@ -116,6 +117,16 @@ int run_nvrtc(const Arguments& arguments) {
   return 0;
 }
 
+int run_clang(const Arguments& arguments) {
+  const CompileOptions::Settings settings = front_end_settings(arguments);
+  ClangStep{.launcher = arguments.cmake_list("launcher"),
+            .label = arguments.required("label"),
+            .platform = arguments.values("platform"),
+            .is_language = settings.is_language}
+      .run(job_of(arguments, CompileOptions(settings)));
+  return 0;
+}
+
 CompileOptions options_of(const Arguments& arguments) {
   return CompileOptions(take_compile_settings(arguments));
 }
@@ -213,6 +224,8 @@ Options with_compile_settings(Options options) {
                   {"host-options", "", "LIST", "The options that choose nvcc's host compiler."},
                   {"unsigned", "", "LIST", "The plain types that are unsigned on the target."},
                   {"compile-options", "", "LIST", "The user's options for nvcc.", many},
+                  {"compiler-id", "", "ID", "CMake's name for the compiler that they are for."},
+                  {"is-language", "", "", "That is the compiler of the project's CUDA language."},
                   {"relocatable-code", "", "", "A device link follows."},
                   {"lto", "", "", "That link optimises."}});
   return options;
@@ -223,7 +236,10 @@ CompileOptions::Settings take_compile_settings(const Arguments& arguments) {
                                     .before = environment("NVCC_PREPEND_FLAGS"),
                                     .after = environment("NVCC_APPEND_FLAGS"),
                                     .linked = arguments.has("relocatable-code"),
-                                    .lto = arguments.has("lto")};
+                                    .lto = arguments.has("lto"),
+                                    .for_clang = arguments.value("compiler-id") == "Clang",
+                                    .is_language = arguments.has("is-language"),
+                                    .ptxas_options = arguments.cmake_list("ptxas-options")};
   extend(settings.items, arguments.cmake_list("compile-options"));
   set_environment("NVCC_PREPEND_FLAGS", "");
   set_environment("NVCC_APPEND_FLAGS", "");
@@ -248,9 +264,11 @@ std::vector<Command> step_commands() {
   Options nvrtc = front_end;
   nvrtc.push_back({"kernel", "", "NAME", "Instantiate this template.", many});
   Options nvcc = front_end;
-  nvcc.insert(nvcc.end(), {{"launcher", "", "LIST", "Run nvcc through this."},
-                           {"label", "", "TEXT", "A name for this source of this fatbin."},
-                           {"bare-ptx", "", "", "Do not let ptxas check the PTX."},
+  nvcc.insert(nvcc.end(), {{"launcher", "", "LIST", "Run the compiler through this."},
+                           {"label", "", "TEXT", "A name for this source of this fatbin."}});
+  Options clang = nvcc;
+  clang.push_back({"platform", "", "OPTION", "Names the toolkit or the target to clang.", many});
+  nvcc.insert(nvcc.end(), {{"bare-ptx", "", "", "Do not let ptxas check the PTX."},
                            {"has-random-seed", "", "", "This nvcc has --frandom-seed."},
                            {"no-ltoir-phase", "", "", "This nvcc lacks -ltoir."}});
 
@@ -259,6 +277,7 @@ std::vector<Command> step_commands() {
       embed_step_command(),
       step("step nvcc", "Compile CUDA C++ with nvcc.", run_nvcc, nvcc),
       step("step nvrtc", "Compile CUDA C++ with NVRTC.", run_nvrtc, nvrtc),
+      step("step clang", "Compile CUDA C++ with clang.", run_clang, clang),
       step("step llvm-link", "Link LLVM IR with libdevice.", run_llvm_link,
            {options, {"libdevice", "", "FILE", "The library."}}),
       step("step opt", "Optimise LLVM IR.", run_llvm, {options}),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "steps/clang_options.hpp"
 #include "support/error.hpp"
 #include "support/file.hpp"
 #include "support/limits.hpp"
@@ -22,7 +23,16 @@ Strings without_shell_groups(const Strings& items) {
 }  // namespace
 
 CompileOptions::CompileOptions(const Settings& settings)
-    : linked_(settings.linked || settings.lto), lto_(settings.lto) {
+    : linked_(settings.linked || settings.lto), lto_(settings.lto), for_clang_(settings.for_clang) {
+  if (for_clang_) {
+    add(without_shell_groups(settings.items), true, 0);
+    const Strings implied =
+        implied_by_clang(options_, settings.is_language, settings.ptxas_options);
+    if (!implied.empty()) {
+      options_.push_back({"", implied.front(), NvccOption::Use::any_stage, implied});
+    }
+    return;
+  }
   // nvcc cuts its variables at every blank, even between quotes.
   about("NVCC_PREPEND_FLAGS", [&] { add(split(settings.before, white_space), false, 0); });
   add(without_shell_groups(settings.items), true, 0);
@@ -30,12 +40,12 @@ CompileOptions::CompileOptions(const Settings& settings)
 }
 
 void CompileOptions::add(const Strings& words, bool seen_by_cmake, int depth) {
-  for (NvccOption& option : parse_nvcc_options(words)) {
+  for (NvccOption& option : for_clang_ ? parse_clang_options(words) : parse_nvcc_options(words)) {
     const std::string& name = option.name;
     const std::string spelled = join(option.words, " ");
     if (option.use == NvccOption::Use::result || (name == "-x" && option.value != "cu")) {
-      throw Error("'{}' cannot be a compile option, since Fatbin chooses what nvcc makes and where",
-                  spelled);
+      throw Error("'{}' cannot be a compile option, since Fatbin chooses what {} makes and where",
+                  spelled, for_clang_ ? "clang" : "nvcc");
     }
     if (option.use == NvccOption::Use::gpus) {
       extend(overruled_, seen_by_cmake ? Strings() : Strings{spelled});

@@ -22,6 +22,11 @@ class CompileOptions {
     /// Does a device link follow, and does it optimise?
     bool linked = false;
     bool lto = false;
+    /// May the items be clang's too, and is clang the project's CUDA language?
+    bool for_clang = false;
+    bool is_language = false;
+    /// The keyword PTXAS_OPTIONS, whose level of optimisation overrules clang's.
+    Strings ptxas_options = {};
   };
 
   struct Precision {
@@ -35,6 +40,7 @@ class CompileOptions {
   explicit CompileOptions(const Settings& settings);
 
   /// Without those that choose GPUs or the kind of code, which the accessors below describe.
+  /// One without a name is what clang's options imply for the later stages.
   [[nodiscard]] const std::vector<NvccOption>& all() const { return options_; }
   [[nodiscard]] std::optional<std::string> last(std::string_view name) const;
   [[nodiscard]] bool has(std::string_view name) const { return last(name).has_value(); }
@@ -60,6 +66,7 @@ class CompileOptions {
   Strings overruled_;
   bool linked_;
   bool lto_;
+  bool for_clang_;
   bool asks_for_relocatable_ = false;
 };
 

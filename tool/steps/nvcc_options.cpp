@@ -89,7 +89,7 @@ std::vector<NvccOption> parse_nvcc_options(const Strings& words) {
       value_at = match == known.end() ? 0 : match->short_name.size();
     }
     if (match == known.end()) {
-      options.push_back({*word, "", any_stage, {*word}});
+      options.push_back({*word, "", any_stage, {*word}, false});
     } else if (value_at <= word->size()) {
       options.push_back({match->short_name, word->substr(value_at), match->use, {*word}});
     } else if (match->takes_value && word + 1 != words.end()) {

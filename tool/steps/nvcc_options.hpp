@@ -19,6 +19,8 @@ struct NvccOption {
     /// As those two, but there is nothing for NVRTC to do.
     any_stage_of_nvcc,
     front_end_of_nvcc,
+    /// It is for clang as it stands; see clang_options.hpp.
+    front_end_of_clang,
     /// It chooses GPUs.
     gpus,
     /// It chooses the kind or the place of the result.
@@ -31,6 +33,7 @@ struct NvccOption {
   Use use;
   /// As the user wrote it.
   Strings words;
+  bool is_known = true;
 };
 
 std::vector<NvccOption> parse_nvcc_options(const Strings& words);
