@@ -2,7 +2,7 @@
 # Builds and runs every GPU test; a missing GPU or tool is a failure. Arguments go to pytest.
 # It installs nothing: it needs a toolkit, CMake, Ninja, the libraries of the build, and pytest.
 #
-# For a GPU machine without LLVM, tileiras or CUDA 12, first run `gpu-tests.sh --prepare` on one
+# For a GPU machine without LLVM, clang, tileiras or CUDA 12, first run `gpu-tests.sh --prepare` on one
 # that has them, and copy build-carried/ over.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -11,6 +11,7 @@ scripts/build.sh | tail -n 20
 if [ "${1:-}" = --prepare ]; then
   export FATBIN_CARRY_TO=$PWD/build-carried FATBIN_REQUIRE_TOOLS=1
   exec scripts/pytest.sh tests/cmake/test_llvm_ir.py::test_front_end_examples_build \
+    tests/cmake/test_clang.py::test_example_mixed_module_and_whole_programs \
     tests/slow/test_solid_toolkits.py
 fi
 nvidia-smi --query-gpu=name,driver_version --format=csv,noheader

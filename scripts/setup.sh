@@ -144,7 +144,7 @@ if [ "$level" != demo ]; then
   fi
   # apt stays in the foreground, where sudo can ask for a password.
   apt_install "${packages[@]}"
-  apt_install_if_offered mold sccache clang-19 clangd-22 llvm-14 llvm-19
+  apt_install_if_offered mold sccache clang-19 clang-22 clangd-22 llvm-14 llvm-19
   [ "$level" != all ] || apt_install_if_offered chromium
 fi
 for job in "${started[@]}"; do
