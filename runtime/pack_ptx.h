@@ -164,8 +164,10 @@ static int fatbin_write_line(struct fatbin_ptx* ptx, struct fatbin_text text,
         return 0;
       }
     } else if (byte == FATBIN_ESCAPE || byte == FATBIN_NEW_FUNCTION ||
-               !fatbin_fill_slot(ptx, byte, slot != NULL ? slot++ : &own, is_first_use)) {
+               !fatbin_fill_slot(ptx, byte, slot != NULL ? slot : &own, is_first_use)) {
       return 0;
+    } else if (slot != NULL) {
+      ++slot;
     }
   }
   return 1;
