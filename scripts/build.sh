@@ -4,6 +4,6 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 [ ! -f "${FATBIN_DEPS:-.deps}/env" ] || source "${FATBIN_DEPS:-.deps}/env"
 
-cmake -S . -B build -G Ninja -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
+cmake -S . -B build -G Ninja -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DFATBIN_FETCH=NONE \
   -DCMAKE_COMPILE_WARNING_AS_ERROR="${FATBIN_WERROR:-OFF}" -DFATBIN_TEST_PYTHON="$(command -v python3)"
 cmake --build build

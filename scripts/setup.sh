@@ -3,7 +3,8 @@
 #
 #   setup.sh demo   a compiler, CMake, the codecs, and a CUDA toolkit if there is none
 #   setup.sh test   also the tools that the tests compare with and link with
-#   setup.sh all    also the linters, emulators, cross compilers, a browser and older toolkits
+#   setup.sh all    also the linters, emulators, cross compilers, a browser, older toolkits, and
+#                   the tools that build the packages
 #
 # Further words are a command, which starts as soon as Fatbin can be built, while the rest installs.
 # Afterwards, `source .deps/env` puts the chosen toolkit and tools on the PATH.
@@ -85,7 +86,7 @@ conda_packages() { micromamba create -q -y -p "$1" -c conda-forge "${@:2}"; }
 at_least() { [ "$(printf '%s\n' "$1" "$2" | sort -V | head -n 1)" = "$2" ]; }
 
 packages=(g++ make ninja-build cmake python3-venv libzstd-dev liblz4-dev libfmt-dev nlohmann-json3-dev
-  libzip-dev libssl-dev)
+  libzip-dev libmbedtls-dev)
 [ "$level" = demo ] || packages+=(libgtest-dev)
 apt_install "${packages[@]}"
 once venv python_environment
@@ -112,7 +113,8 @@ test_python() {
   pip install pytest==8.4.2 pytest-xdist==3.8.0 execnet==2.1.1
   once nvfatbin-13.0 cuda_wheels nvidia-nvfatbin==13.0.85
   [ "$level" = all ] || return 0
-  pip install clang-format==21.1.8 clang-tidy==23.1.7 gersemi==0.29.2 ruff==0.14.0 mypy==1.18.2
+  pip install clang-format==21.1.8 clang-tidy==23.1.7 gersemi==0.29.2 ruff==0.14.0 mypy==1.18.2 \
+    build==1.6.1 auditwheel==6.8.2
   once cmake-newest python_environment
   "$deps/cmake-newest/bin/python" -m pip -q --disable-pip-version-check install cmake==4.5.1
 }
@@ -129,7 +131,25 @@ older_toolkits() {
   once cuda-12.0 conda_packages cuda-version=12.0 cuda-nvcc-tools
   once tileiras-13.2 conda_packages cuda-version=13.2 cuda-tileiras cuda-nvcc-tools
   once windows conda_packages --platform win-64 --no-deps zstd lz4-c
+  once portable conda_packages gxx_impl_linux-64=12 sysroot_linux-64=2.28
+  once packaging conda_packages rattler-build=0.63 fmt=11.2.0 patchelf
 }
+
+# Copies of the releases in tool/dependencies/releases.cmake, so that the tests need not fetch them.
+# Debian 13 has these releases. Some are its own archives, with other hashes, so all are unpacked too.
+debian_sources() (
+  mkdir -p "$1/lists/partial"
+  cd "$1"
+  echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $debian trixie main" >sources.list
+  apt=(apt-get -qq -o "Dir::Etc::SourceList=$1/sources.list" -o Dir::Etc::SourceParts=-
+    -o "Dir::State::Lists=$1/lists" -o "Dir::Cache=$1/lists" -o APT::Sandbox::User="$(id -un)")
+  "${apt[@]}" update
+  "${apt[@]}" source --download-only --tar-only "${@:2}"
+  for package in "${@:2}"; do
+    mkdir "$package"
+    tar -xf "$package"_*.orig.tar.*[z2] -C "$package" --strip-components=1
+  done
+)
 
 [ $# -lt 2 ] || meanwhile "${@:2}"
 if [ "$level" != demo ]; then
@@ -140,12 +160,16 @@ if [ "$level" != demo ]; then
   if [ "$level" = all ]; then
     meanwhile older_toolkits
     packages+=(qemu-user g++-aarch64-linux-gnu g++-mingw-w64-x86-64-posix wine wine64 libclang-rt-dev)
-    packages+=(fonts-dejavu-core)
+    packages+=(fonts-dejavu-core python3-dev xz-utils bzip2)
   fi
   # apt stays in the foreground, where sudo can ask for a password.
   apt_install "${packages[@]}"
   apt_install_if_offered mold sccache clang-19 clang-22 clangd-22 llvm-14 llvm-19
   [ "$level" != all ] || apt_install_if_offered chromium
+  debian=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep '/debian/$' | sed 1q || true)
+  if [ "$level" = all ] && [ -n "$debian" ]; then
+    once sources debian_sources libzip libzstd lz4 mbedtls nlohmann-json3 zlib
+  fi
 fi
 for job in "${started[@]}"; do
   wait "$job"

@@ -1,9 +1,15 @@
 find_package(Threads REQUIRED)
-find_package(fmt CONFIG REQUIRED)
-find_package(nlohmann_json CONFIG REQUIRED)
-include("${PROJECT_SOURCE_DIR}/cmake/detail/codecs.cmake")
-_fatbin_find_codec(zstd REQUIRED)
-_fatbin_find_codec(lz4 REQUIRED)
+include(dependencies/find.cmake)
+
+# The tool is a part of the user's build, not of the program that is being debugged.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  string(APPEND CMAKE_CXX_FLAGS " ${CMAKE_CXX_FLAGS_RELEASE}")
+  foreach(configuration IN LISTS CMAKE_CONFIGURATION_TYPES CMAKE_BUILD_TYPE)
+    string(TOUPPER "${configuration}" configuration)
+    set(CMAKE_CXX_FLAGS_${configuration} "")
+  endforeach()
+  add_compile_options($<$<CXX_COMPILER_ID:GNU,Clang>:-O2>)
+endif()
 
 file(
   GLOB templates
@@ -35,7 +41,7 @@ function(fatbin_configure_target target)
     ${target}
     PRIVATE FATBIN_VERSION="${PROJECT_VERSION}" FATBIN_HOST_TRIPLE="${host_triple}"
   )
-  target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:fmt::fmt-header-only>)
+  target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:Fatbin::fmt>)
   set_target_properties(
     ${target}
     PROPERTIES
@@ -65,6 +71,14 @@ function(fatbin_compile_together target batch pattern)
   list(FILTER sources INCLUDE REGEX "${pattern}")
   set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${batch})
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endfunction()
+
+# The archive comes first, so that the tool needs nothing of a shared library that follows it.
+function(_fatbin_link_statically_if_possible key)
+  cmake_path(REPLACE_EXTENSION FATBIN_${key}_LIBRARY .a OUTPUT_VARIABLE archive)
+  if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF" AND EXISTS "${archive}")
+    target_link_libraries(fatbin_internal PUBLIC "${archive}")
+  endif()
 endfunction()
 
 # What the C API needs, too.
@@ -210,7 +224,7 @@ fatbin_compile_together(
 fatbin_compile_together(fatbin_internal solid "^container/solid/")
 include(package/zip.cmake)
 fatbin_compile_together(fatbin_internal shrink "^(shrink/|package/|cli/shrink_)")
-target_link_libraries(fatbin_internal PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(fatbin_internal PRIVATE Fatbin::nlohmann_json)
 
 add_executable(fatbin_tool cli/main.cpp)
 add_executable(Fatbin::fatbin ALIAS fatbin_tool)
@@ -222,13 +236,11 @@ set_target_properties(fatbin_tool PROPERTIES OUTPUT_NAME fatbin EXPORT_NAME fatb
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   target_link_options(fatbin_tool PRIVATE -static-libstdc++ -static-libgcc)
 endif()
-foreach(codec IN ITEMS ZSTD LZ4)
-  cmake_path(REPLACE_EXTENSION FATBIN_${codec}_LIBRARY .a OUTPUT_VARIABLE archive)
-  if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF" AND EXISTS "${archive}")
-    target_link_libraries(fatbin_internal PUBLIC "${archive}")
-    target_link_options(fatbin_tool PRIVATE LINKER:--as-needed)
-  endif()
-endforeach()
+if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
+  target_link_options(fatbin_tool PRIVATE LINKER:--as-needed)
+endif()
+_fatbin_link_statically_if_possible(ZSTD)
+_fatbin_link_statically_if_possible(LZ4)
 target_link_libraries(fatbin_internal PUBLIC fatbin_core)
 
 add_subdirectory(nvfatbin)

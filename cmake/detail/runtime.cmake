@@ -130,7 +130,7 @@ endfunction()
 
 # Defines the record `decoder`: the target that is its OWNER, its OBJECT, and whether that HAS_ZSTD.
 function(_fatbin_add_decoder call)
-  _fatbin_find_codec(zstd REQUIRED)
+  _fatbin_require_zstd()
   _fatbin_add_runtime_objects("${call}" fatbin.decoder pack.c)
   target_include_directories(fatbin.decoder PRIVATE "${FATBIN_ZSTD_INCLUDE_DIR}")
   set(compiled "$<TARGET_OBJECTS:fatbin.decoder>")
@@ -198,7 +198,7 @@ function(_fatbin_link_decoder target)
 endfunction()
 
 function(_fatbin_link_zstd target)
-  _fatbin_find_codec(zstd REQUIRED)
+  _fatbin_require_zstd()
   # Properties, since target_link_libraries would have to match the signature that the user chose.
   set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES "${FATBIN_ZSTD_LIBRARY}")
   _fatbin_get_target(${target} TYPE)

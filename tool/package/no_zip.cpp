@@ -7,8 +7,8 @@ namespace {
 
 [[noreturn]] void throw_no_zip() {
   throw Error(
-      "this fatbin was built without support for wheels; install libzip and OpenSSL "
-      "(Debian and Ubuntu: libzip-dev libssl-dev), and build it again");
+      "this fatbin was built without support for wheels; install libzip and Mbed TLS "
+      "(Debian and Ubuntu: libzip-dev libmbedtls-dev), and build it again");
 }
 
 }  // namespace

@@ -1,9 +1,7 @@
 #include "package/zip.hpp"
 
-// The newer interface would link all of libcrypto into the tool.
-#define OPENSSL_SUPPRESS_DEPRECATED
-#include <openssl/evp.h>
-#include <openssl/sha.h>
+#include <mbedtls/base64.h>
+#include <mbedtls/sha256.h>
 
 #include <array>
 #include <mutex>
@@ -201,13 +199,12 @@ void ZipFile::write_copy(const std::vector<Blob>& new_versions, const std::strin
 }
 
 std::string sha256_for_record(Bytes content) {
-  SHA256_CTX context;
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256_Init(&context);
-  SHA256_Update(&context, content.data(), content.size());
-  SHA256_Final(digest.data(), &context);
+  std::array<unsigned char, 32> digest{};
+  mbedtls_sha256(reinterpret_cast<const unsigned char*>(content.data()), content.size(),
+                 digest.data(), 0);
   std::array<unsigned char, 45> text{};
-  EVP_EncodeBlock(text.data(), digest.data(), SHA256_DIGEST_LENGTH);
+  std::size_t length = 0;
+  mbedtls_base64_encode(text.data(), text.size(), &length, digest.data(), digest.size());
   return replace_all(replace_all(std::string(text.begin(), text.begin() + 43), "+", "-"), "/", "_");
 }
 

@@ -1,7 +1,9 @@
-// libzip is loaded when a wheel is opened. It brings libraries of its own, and loading them all
-// takes longer than packing a small kernel.
+// The system's libzip is loaded when a wheel is opened. It brings libraries of its own, and loading
+// them all takes longer than packing a small kernel. A fetched libzip is a part of the tool.
 #pragma once
 
+// The successor of zip_source_zip is only in libzip 1.10 and newer.
+#define ZIP_DEPRECATED(advice)
 #include <zip.h>
 
 #include <memory>
@@ -29,8 +31,7 @@ struct ZipLibrary {
   decltype(&zip_source_buffer_create) source_buffer_create;
   decltype(&zip_source_file_create) source_file_create;
   decltype(&zip_source_free) source_free;
-  /// Its successor is only in libzip 1.10 and newer, whose header calls this one deprecated.
-  zip_source_t* (*source_zip)(zip_t*, zip_t*, zip_uint64_t, zip_flags_t, zip_uint64_t, zip_int64_t);
+  decltype(&zip_source_zip) source_zip;
   decltype(&zip_stat_index) stat_index;
   decltype(&zip_strerror) strerror;
 };

@@ -1,0 +1,23 @@
+# Compiles the few files that the tool needs of the library NAME, whose release is in SOURCE.
+cmake_minimum_required(VERSION 3.25...4.1)
+project(FatbinDependency LANGUAGES C)
+
+if(NAME STREQUAL "lz4")
+  set(library lz4)
+  set(files lib/lz4.c lib/lz4hc.c)
+  install(FILES "${SOURCE}/lib/lz4.h" "${SOURCE}/lib/lz4hc.h" TYPE INCLUDE)
+elseif(NAME STREQUAL "zlib")
+  set(library z)
+  set(files "adler32.c;crc32.c;deflate.c;inffast.c;inflate.c;inftrees.c;trees.c;zutil.c")
+  install(FILES "${SOURCE}/zlib.h" "${SOURCE}/zconf.h" TYPE INCLUDE)
+else()
+  set(library mbedcrypto)
+  set(files base64.c constant_time.c platform_util.c sha256.c)
+  list(TRANSFORM files PREPEND library/)
+  include_directories("${SOURCE}/include")
+  install(DIRECTORY "${SOURCE}/include/" TYPE INCLUDE)
+endif()
+
+list(TRANSFORM files PREPEND "${SOURCE}/")
+add_library(${library} STATIC ${files})
+install(TARGETS ${library})
