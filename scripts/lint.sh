@@ -76,6 +76,7 @@ for name in $(c_files | xargs -0 grep -ohP '(?<=#include ")\w+(?=\.fatbin\.h)' |
   [[ ! $name =~ matrix|sums ]] || form=variant_modules
   fill $form hpp 'const fatbin::VariantValue\&' '.text()' >"$headers/$name.fatbin.hpp"
 done
-flags=(-Wall -Wextra -I"$headers" -Iruntime/module -Itool/nvfatbin/include -isystem "$CUDAToolkit_ROOT/include")
+python_headers=$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')
+flags=(-Wall -Wextra -isystem "$python_headers" -I"$headers" -Iruntime/module -Itool/nvfatbin/include -isystem "$CUDAToolkit_ROOT/include")
 files 'examples/*.cpp' 'bench/*.cpp' 'tests/gpu/*.cpp' | tidy -- -std=c++17 "${flags[@]}"
 files 'tests/*.c' | tidy -- "${flags[@]}"
