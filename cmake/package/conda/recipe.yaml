@@ -1,0 +1,58 @@
+# rattler-build build --recipe cmake/package/conda
+package:
+  name: fatbin
+  version: 0.2.0
+
+source:
+  path: ../../..
+
+build:
+  number: 0
+  script:
+    - cmake -S . -B build-conda -G Ninja $CMAKE_ARGS -DBUILD_TESTING=OFF -DFATBIN_FETCH=NONE
+    - cmake --build build-conda --parallel $CPU_COUNT
+    - cmake --install build-conda --prefix $PREFIX --strip
+
+requirements:
+  build:
+    - ${{ compiler('cxx') }}
+    - ${{ stdlib('c') }}
+    - cmake >=3.25
+    - ninja
+  host:
+    - fmt
+    - libzip
+    - lz4-c
+    - mbedtls 3.*
+    - nlohmann_json
+    - zstd
+  run:
+    # SOLID links this into users' programs, which then need no zstd where they run.
+    - zstd-static
+  ignore_run_exports:
+    from_package:
+      # Only its headers are used.
+      - fmt
+
+tests:
+  - package_contents:
+      bin: [fatbin]
+      lib: [fatbin_nvfatbin]
+      files: [share/cmake/Fatbin/FatbinConfig.cmake]
+  - files:
+      source: [examples/solid/]
+    requirements:
+      run:
+        - ${{ compiler('c') }}
+        - ${{ compiler('cxx') }}
+        - cmake
+        - cuda-cudart-dev
+        - cuda-driver-dev
+        - cuda-nvcc
+        - cuda-version 12.9.*
+        - ninja
+        - zip
+    script:
+      - cmake -S examples/solid -B example -G Ninja
+      - cmake --build example
+      - fatbin check example/solid --gpu 80,90
