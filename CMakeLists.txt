@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25...4.1)
 project(
   Fatbin
-  VERSION 0.1.0
+  VERSION 0.2.0
   DESCRIPTION "Build, pack, embed and inspect CUDA fatbins"
   LANGUAGES CXX
 )

@@ -1,0 +1,13 @@
+# scikit-build-core lets CMake search site-packages, where this folder goes. The package itself is in
+# the prefix of the Python environment, so that `fatbin` is on the PATH and starts without Python.
+set(_fatbin_package _fatbin_package-NOTFOUND)
+find_path(
+  _fatbin_package
+  FatbinTargets.cmake
+  PATHS "${CMAKE_CURRENT_LIST_DIR}/.." "${CMAKE_CURRENT_LIST_DIR}/../../../.."
+  PATH_SUFFIXES share/cmake/Fatbin
+  NO_DEFAULT_PATH
+  NO_CMAKE_FIND_ROOT_PATH
+  NO_CACHE
+  REQUIRED
+)
