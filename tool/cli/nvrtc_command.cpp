@@ -26,6 +26,9 @@ int compile_source(const Arguments& arguments) {
   }
   const std::string output = arguments.required("output");
   const std::string depfile = arguments.value("depfile").value_or("");
+  if (depfile.empty() && arguments.has("phony-headers")) {
+    throw Error("--phony-headers needs --depfile");
+  }
   const std::string library = arguments.value("library").value_or("");
   const std::string& source = arguments.operands().front();
   Strings inputs = arguments.options_files();
@@ -55,7 +58,9 @@ int compile_source(const Arguments& arguments) {
   file.write(read_file(image).bytes());
   file.close();
   if (!depfile.empty()) {
-    Depfile{depfile}.write(output, headers, {});
+    // Make tells targets apart by their spelling, so it would overlook a rule for another one.
+    Depfile{.path = depfile, .target = output, .phony_inputs = arguments.has("phony-headers")}
+        .write(output, headers, {});
   }
   file.commit();
   return 0;
@@ -65,26 +70,33 @@ int compile_source(const Arguments& arguments) {
 
 Command nvrtc_command() {
   constexpr auto many = Option::Count::many;
-  return {"nvrtc",
-          "SOURCE -o FILE --arch sm_N|compute_N [options] [-- NVRTC's options]",
-          "Compile CUDA C++ with NVRTC, which needs no host compiler.",
-          Command::Operands::one,
-          {
-              {"output", "o", "FILE", "The result."},
-              {"arch", "arch", "sm_N|compute_N", "Make a cubin, or PTX.", many},
-              {"lineinfo", "lineinfo", "", "Record source lines."},
-              {"device-debug", "G", "", "Make debug code."},
-              {"fast-math", "", "", "Use faster, less exact arithmetic."},
-              {"relocatable", "", "", "Make code for a device link."},
-              {"lto", "dlto", "", "Make LTO IR."},
-              {"define", "D", "NAME[=VALUE]", "Define a macro.", many},
-              {"include", "I", "FOLDER", "Look for headers here, before the toolkit's.", many},
-              {"depfile", "MF", "FILE", "Write the headers that were read, as a Makefile rule."},
-              {"library", "", "FILE", "Load this libnvrtc."},
-              {"print-options", "", "", "Print the options for NVRTC, and compile nothing."},
-          },
-          compile_source,
-          true};
+  return {
+      "nvrtc",
+      "SOURCE -o FILE --arch sm_N|compute_N [options] [-- NVRTC's options]",
+      "Compile CUDA C++ with NVRTC, which needs no host compiler.",
+      Command::Operands::one,
+      {
+          {"output", "o", "FILE", "Write the result to this file."},
+          {"arch", "arch", "sm_N|compute_N",
+           "Make a cubin for sm_N, such as sm_90, or PTX for compute_N.", many},
+          {"lineinfo", "lineinfo", "", "Record source lines, for profilers."},
+          {"device-debug", "G", "", "Make unoptimised code with information for a debugger."},
+          {"fast-math", "", "", "Use faster, less exact arithmetic."},
+          {"relocatable", "", "", "Make relocatable code, which needs a device link."},
+          {"lto", "dlto", "", "Make LTO IR, for optimisation at link time."},
+          {"define", "D", "NAME[=VALUE]", "Define a macro.", many},
+          {"include", "I", "FOLDER",
+           "Look for headers in this folder, before those of the toolkit.", many},
+          {"depfile", "MF", "FILE",
+           "Write a Makefile rule that names the source and the headers that were read."},
+          {"phony-headers", "MP", "",
+           "Add an empty rule for each of those files, so that Make goes on when one has been "
+           "deleted."},
+          {"library", "", "FILE", "Load this libnvrtc, and do not search for one."},
+          {"print-options", "", "", "Print the options that NVRTC would get, and compile nothing."},
+      },
+      compile_source,
+      true};
 }
 
 }  // namespace fatbin

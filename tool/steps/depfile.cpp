@@ -64,9 +64,14 @@ void Depfile::write(const std::string& output, const Strings& inputs,
                            [&](const std::string& file) { return files.contains(file); })) {
     fs::remove(to_path(known_headers));
   }
-  std::string rule = escape_for_make(plain_path(output)) + ":";
+  std::string rule = escape_for_make(target.empty() ? plain_path(output) : target) + ":";
   for (const std::string& file : files) {
     rule += " \\\n  " + escape_for_make(file);
+  }
+  if (phony_inputs) {
+    for (const std::string& file : files) {
+      rule += "\n" + escape_for_make(file) + ":";
+    }
   }
   write_file(path, Rope(rule + "\n"));
 }

@@ -15,6 +15,10 @@ struct Depfile {
   std::string aliases = {};
   /// The list in which CMake's Makefiles gather headers, and never forget one; or empty.
   std::string known_headers = {};
+  /// The output's name in the rule, or empty for its absolute path.
+  std::string target = {};
+  /// Does each input get an empty rule, so that Make goes on when one is gone?
+  bool phony_inputs = false;
 
   /// Makes `output` depend on `inputs`. It depends on the list of architectures only if an input or
   /// an option mentions the macro, so that other sources are not compiled again when it changes.
