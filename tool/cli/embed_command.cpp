@@ -191,29 +191,48 @@ Command embed_command() {
   return {
       "embed",
       "FILE --name NAME --object FILE --header FILE [options]",
-      "Make a fatbin, cubin, PTX file or list of variants link into a program.",
+      "Turn a fatbin, cubin, PTX file or list of variants into an object and a header for a "
+      "program.",
       Command::Operands::several,
       {
-          {"name", "", "NAME", "The program sees NAME_fatbin and NAME_fatbin_size."},
-          {"tag", "", "TAG", "Keep the symbols apart from those of another fatbin called NAME."},
-          {"object", "", "FILE", "Write an ELF or COFF object."},
-          {"source", "", "FILE|-", "Write portable C."},
-          {"llvm-ir", "", "FILE|-", "Write a host module of LLVM IR."},
-          {"header", "", "FILE|-", "Write the declarations, for C and C++."},
-          {"target", "", "TRIPLE", "The object's platform, such as aarch64-linux-gnu."},
-          {"relocatable", "", "", "Make the code an input of nvcc's device link."},
+          {"name", "", "NAME",
+           "Name the symbols. The program finds the bytes at NAME_fatbin, and their number in "
+           "NAME_fatbin_size."},
+          {"tag", "", "TAG",
+           "End the symbols in _TAG, so that two fatbins of the same name can share a program. The "
+           "header leads the usual names to them."},
+          {"object", "", "FILE", "Write the data as an ELF or COFF object, ready to link."},
+          {"source", "", "FILE|-",
+           "Write the data as portable C. Here and below, - means standard output."},
+          {"llvm-ir", "", "FILE|-", "Write the data as a module of LLVM IR for the host."},
+          {"header", "", "FILE|-",
+           "Write a header for C and C++ that declares the symbols. It holds no data, so it stays "
+           "the same when the kernels change."},
+          {"target", "", "TRIPLE",
+           "Write the object for this platform, such as aarch64-linux-gnu. The default is the one "
+           "that this program runs on."},
+          {"relocatable", "", "", "Put the code where nvcc's device link finds it."},
           {"data", "", "", "Embed any file as plain bytes, with a NUL after them."},
-          {"variants", "", "", "With --data: the file is a list of variants, so embed those."},
-          {"large", "", "", "Place the data so that more than 2 GiB links."},
+          {"variants", "", "",
+           "With --data, read the file as a list of variants, and embed the files that it names."},
+          {"large", "", "",
+           "Place the data so that a program with more than 2 GiB of it can be linked."},
           {"solid", "", "",
-           "Compress across architectures; the program sees NAME_fatbin_unpack. --source then "
-           "holds\n      the unpacker, and the data only if there is no --object or --llvm-ir."},
-          {"compress-mode", "", "speed|balance|size", "The effort of --solid. Default: balance."},
+           "Compress all images together as a solid pack, which the program unpacks by calling "
+           "NAME_fatbin_unpack. That function goes into the file of --source, and so does the data "
+           "unless --object or --llvm-ir is given."},
+          {"compress-mode", "", "speed|balance|size",
+           "Choose how hard --solid compresses. The default is balance."},
           {"pack", "", "FILE",
-           "Write the solid pack by itself. As the only output, it needs no --name, and takes "
-           "several\n      files, also host files. Each of their containers is one module."},
-          {"nvrtc-headers", "", "", "The files, which may be several, are headers for NVRTC."},
-          {"base-dir", "", "FOLDER", "Their names are relative to this. Default: the current one.",
+           "With --solid, write the pack as a file of its own. If this is the only output, no "
+           "--name is needed, and the input may be several files, including objects, libraries and "
+           "programs. Each fatbin in them becomes one module of the pack."},
+          {"nvrtc-headers", "", "",
+           "Embed one or more header files in place of device code, for a program that compiles "
+           "with NVRTC at run time."},
+          {"base-dir", "", "FOLDER",
+           "With --nvrtc-headers, name each header by its path below this folder. The default is "
+           "the current folder.",
            Option::Count::many},
       },
       run_embed};

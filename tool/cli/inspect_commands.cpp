@@ -217,24 +217,29 @@ int run_check(const Arguments& arguments) {
 Command extract_command() {
   return {"extract",
           "FILE -o FOLDER [options]",
-          "Write the images of a file out, decompressed.",
+          "Decompress the images in a file, and write each to a file of its own.",
           Command::Operands::one,
-          {{"output", "o", "FOLDER", "Where the images go."},
-           {"arch", "", "ARCH,...", "Only these architectures.", many},
-           {"kind", "", "KIND,...", "Only these kinds, as 'list' names them: cubin, ptx and so on.",
-            many}},
+          {{"output", "o", "FOLDER", "Write the images into this folder."},
+           {"arch", "", "ARCH,...",
+            "Write only the images for these architectures, such as 80,90a.", many},
+           {"kind", "", "cubin|ptx|ltoir|tileir|reloc-ptx|optix-ir|llvm-ir,...",
+            "Write only the images of these kinds, as 'fatbin list' names them.", many}},
           run_extract};
 }
 
 Command repack_command() {
-  return {"repack",
-          "FILE -o FILE [options]",
-          "Prune or recompress a fatbin, or get ordinary ones from a solid pack.",
-          Command::Operands::one,
-          {{"output", "o", "FILE", "The result, which may be the input."},
-           {"keep", "", "ARCH,...", "Drop the images of all other architectures.", many},
-           {"compress-mode", "", "none|speed|balance|size", "Recompress every image."}},
-          run_repack};
+  return {
+      "repack",
+      "FILE -o FILE [options]",
+      "Remove images from a fatbin or recompress it, or turn a solid pack into ordinary fatbins.",
+      Command::Operands::one,
+      {{"output", "o", "FILE", "Write the result to this file, which may be the input."},
+       {"keep", "", "ARCH,...",
+        "Keep only the images for exactly these architectures, so that 90 does not keep 90a.",
+        many},
+       {"compress-mode", "", "none|speed|balance|size",
+        "Recompress every image in this mode. With none, decompress it."}},
+      run_repack};
 }
 
 Command check_command() {
@@ -242,14 +247,24 @@ Command check_command() {
           "FILE [options]",
           "Verify a file, and say which image each GPU would run, or why none would.",
           Command::Operands::one,
-          {{"gpu", "", "ARCH,...", "The GPUs that must be served, such as 80,90 or 8.6.", many},
-           {"driver", "", "VERSION", "The CUDA version of the oldest driver, such as 12.2."},
-           {"kernel", "", "NAME,...", "Kernels that must be in every image.", many},
-           {"max-size", "", "N[kB|MB|GB]", "A budget for the stored device code."},
+          {{"gpu", "", "ARCH,...",
+            "Fail unless each of these GPUs has an image that it can run. Write them like 80,90 or "
+            "8.6.",
+            many},
+           {"driver", "", "VERSION",
+            "Check for a driver of this CUDA version, such as 12.2. Without --gpu, fail unless "
+            "that driver can use every image."},
+           {"kernel", "", "NAME,...", "Fail unless every image has these kernels.", many},
+           {"max-size", "", "N[kB|MB|GB]",
+            "Fail if the device code takes more than this many bytes of the file, such as 40MB."},
            {"every-container", "", "",
-            "Each GPU needs every container, even in a library like cuBLAS."},
-           {"relocatable", "", "", "Ask what a device link would take, not what would run."},
-           {"load", "", "", "Load it on this machine's GPUs. With none, exit with 77."}},
+            "With --gpu, demand an image for each GPU in every fatbin of the file. Otherwise a "
+            "library that picks among its fatbins, as cuBLAS does, may hold some that are only for "
+            "other GPUs."},
+           {"relocatable", "", "",
+            "Check which image a device link would take, in place of which one would run."},
+           {"load", "", "",
+            "Also load the code on this machine's GPUs. If there is no GPU, exit with status 77."}},
           run_check};
 }
 

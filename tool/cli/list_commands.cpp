@@ -10,7 +10,8 @@
 namespace fatbin {
 namespace {
 
-constexpr Option top_option = {"top", "", "N|all", "The rows in each ranking; 20 by default."};
+constexpr Option top_option = {"top", "", "N|all",
+                               "Show this many rows in each ranking. The default is 20."};
 
 BreakdownOptions breakdown_options(const Arguments& arguments) {
   const std::string text = arguments.value("top").value_or("20");
@@ -105,25 +106,29 @@ int run_diff(const Arguments& arguments) {
 }  // namespace
 
 Command list_command() {
-  return {"list",
-          "PATH... [options]",
-          "Show the images in fatbins, objects, libraries, programs, wheels and folders.",
-          Command::Operands::several,
-          {{"kernels", "", "", "Show the kernels of each cubin and PTX image."},
-           {"totals", "", "", "Show only the totals by architecture and kind."},
-           {"by", "", "arch|member|kernel", "Show where the bytes of all files together go."},
-           top_option,
-           {"html", "", "FILE", "Write a treemap, as one page that needs no network."},
-           {"json", "", "", "Print an object for each image, or for each row of --by."}},
-          run_list};
+  return {
+      "list",
+      "PATH... [options]",
+      "Show the images in fatbins, objects, libraries, programs, wheels and folders.",
+      Command::Operands::several,
+      {{"kernels", "", "", "Show the kernels of each cubin and PTX image."},
+       {"totals", "", "", "Show only the totals by architecture and kind."},
+       {"by", "", "arch|member|kernel",
+        "Add up the bytes of all files by architecture, by archive member or file, or by kernel."},
+       top_option,
+       {"html", "", "FILE",
+        "Write a web page that draws the sizes as a treemap. It needs no network."},
+       {"json", "", "", "Print JSON, with an object for each image, or for each row of --by."}},
+      run_list};
 }
 
 Command diff_command() {
   return {"diff",
           "OLD NEW [options]",
-          "Show the architectures and kernels that came, went or grew between two builds.",
+          "Show the architectures and kernels that were added, were removed or changed in size "
+          "between two builds.",
           Command::Operands::several,
-          {top_option, {"json", "", "", "Print one object with all changes."}},
+          {top_option, {"json", "", "", "Print all changes as one JSON object."}},
           run_diff};
 }
 

@@ -86,33 +86,52 @@ int run(const Arguments& arguments) {
 
 Options fatbinary_options() {
   return {
-      {"create", "create", "FILE", "Write the fatbin."},
-      {"embedded-fatbin", "fatbin", "FILE", "Write the C file that nvcc's host stubs include."},
+      {"create", "create", "FILE", "Write the fatbin to this file."},
+      {"embedded-fatbin", "fatbin", "FILE",
+       "Write the fatbin as the C file that nvcc's host code includes. To put a fatbin into a "
+       "program of your own, use 'fatbin embed'."},
       {"image3", "image3", "kind=elf|ptx|nvvm,sm=ARCH|auto,file=FILE",
-       "Add a cubin, PTX or LTO IR.", many},
-      {"image2", "image2", "kind=reloc|tileir,file=FILE",
-       "Add the relocatable PTX of a host object or archive, or Tile IR.", many},
-      {"image", "im", "profile=sm_N|compute_N,file=FILE", "Add a cubin or PTX, as before CUDA 13.",
+       "Add a cubin (elf), PTX or LTO IR (nvvm) for an architecture such as 90 or 90a. With "
+       "sm=auto, the architecture is read from the cubin or PTX.",
        many},
-      {"ident", "ident", "TEXT", "Name the source of the images."},
-      {"cmdline", "cmdline", "OPTIONS", "Store ptxas options with PTX, for the driver's JIT."},
-      {"cicc-cmdline", "cicc-cmdline", "OPTIONS", "Store options with LTO IR, for the linker."},
-      {"tileir-cmdline", "tileir-cmdline", "OPTIONS", "Store tileiras options with Tile IR."},
-      {"compress", "compress", "true|false", "With false, compress nothing. Default: true."},
-      {"compress-all", "compress-all", "", "Compress cubins of any size, too."},
+      {"image2", "image2", "kind=reloc|tileir,file=FILE",
+       "Add the relocatable PTX of a host object or archive (reloc), or Tile IR (tileir).", many},
+      {"image", "im", "profile=sm_N|compute_N,file=FILE",
+       "Add a cubin for sm_N, or PTX for compute_N. NVIDIA's fatbinary had this form before CUDA "
+       "13.",
+       many},
+      {"ident", "ident", "TEXT", "Store this text with the images, as the name of their source."},
+      {"cmdline", "cmdline", "OPTIONS",
+       "Store these ptxas options with PTX. The driver uses them when it compiles the PTX."},
+      {"cicc-cmdline", "cicc-cmdline", "OPTIONS",
+       "Store these options with LTO IR, for the device linker."},
+      {"tileir-cmdline", "tileir-cmdline", "OPTIONS", "Store these tileiras options with Tile IR."},
+      {"compress", "compress", "true|false", "With false, compress nothing. The default is true."},
+      {"compress-all", "compress-all", "",
+       "Compress all cubins too. By default, only those of more than 10 MB are compressed."},
       {"compress-mode", "compress-mode", "default|speed|balance|size|none",
-       "LZ4 for speed; zstd, which needs a CUDA 12.4 driver, for the others."},
+       "Choose the compression. The mode speed uses LZ4. The modes balance, which is the default, "
+       "and size use zstd, which needs a driver for CUDA 12.4 or later. The mode size compresses "
+       "cubins too."},
       {"compress-level", "compress-level", "N", "Use zstd at this level, whatever the mode."},
-      {"concat", "concat", "", "Compress images of one kind together. Needs a recent driver."},
+      {"concat", "concat", "",
+       "Compress the images of each kind together, as CUDA 13.4 does. Older drivers overlook these "
+       "images."},
       {"debug", "g", "", "Mark the images as debug code, and compress cubins."},
-      {"device-c", "c", "", "The code is relocatable: compress cubins, and embed for nvlink."},
-      {"link", "link", "", "The code is device-linked: embed for nvcc's link stub."},
-      {"no-asm", "no-asm", "", "Embed a C array, not an assembler block."},
+      {"device-c", "c", "",
+       "Treat the code as relocatable. Cubins are compressed, and --embedded-fatbin puts the "
+       "fatbin where a device link finds it."},
+      {"link", "link", "",
+       "Treat the code as the result of a device link, so that --embedded-fatbin writes the form "
+       "that nvcc's link step includes."},
+      {"no-asm", "no-asm", "",
+       "Make --embedded-fatbin write a C array in place of an assembler block."},
       {"64", "64", "", "Mark the images as 64-bit code. This is the default."},
       {"32", "32", "", "Mark the images as 32-bit code."},
       {"cuda", "cuda", "", "Mark the images as CUDA code."},
       {"opencl", "opencl", "", "Mark the images as OpenCL code."},
-      {"host", "host", "linux|windows|mac", "Mark the images for this host. Default: linux."},
+      {"host", "host", "linux|windows|mac",
+       "Mark the images for this operating system. The default is linux."},
       {"version", "V", "", "Print the version."},
   };
 }
@@ -166,7 +185,8 @@ void write_packed(const Rope& fatbin, const Arguments& arguments) {
 Command pack_command() {
   return {"",
           "--create=FILE --image3=kind=elf,sm=90,file=CUBIN [options]",
-          "Pack images into a fatbin. The options are those of NVIDIA's fatbinary.",
+          "Pack images, such as cubins and PTX, into a fatbin, from which the driver picks the one "
+          "for its GPU. The options are those of NVIDIA's fatbinary.",
           Command::Operands::none,
           fatbinary_options(),
           run};

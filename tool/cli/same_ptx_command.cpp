@@ -98,7 +98,9 @@ int run_same_ptx(const Arguments& arguments) {
 Command same_ptx_command() {
   return {"same-ptx",
           "PATH...",
-          "Find the PTX_ARCHITECTURE that saves build time and changes no machine code.",
+          "Find the architectures that could share their PTX, to save build time. It reads a build "
+          "folder, a fatbin or a library, and prints the shortest PTX_ARCHITECTURE for add_fatbin "
+          "that changes no machine code.",
           Command::Operands::several,
           {},
           run_same_ptx};

@@ -80,19 +80,28 @@ int run_shrink(const Arguments& arguments) {
 
 Command shrink_command() {
   constexpr auto repeated = Option::Count::many;
-  return {"shrink",
-          "PATH... (-o OUT | --in-place | --dry-run) [options]",
-          "Make the device code in libraries, programs, wheels and folders smaller.",
-          Command::Operands::several,
-          {{"gpu", "", "ARCH,...", "Keep only what these GPUs would run, such as 80,90.", repeated},
-           {"keep-ptx", "", "", "Also keep the newest PTX, for GPUs to come."},
-           {"compress-mode", "", "speed|balance|size", "Recompress each image that gains by it."},
-           {"solid", "", "", "Make one solid pack, in a file linked for shrink_fatbins(SOLID)."},
-           {"driver", "", "VERSION", "The CUDA version of the oldest driver, such as 12.2."},
-           {"output", "o", "PATH", "The new file or folder. For several paths, their folder."},
-           {"in-place", "", "", "Replace each file."},
-           {"dry-run", "", "", "Only show what would be saved."}},
-          run_shrink};
+  return {
+      "shrink",
+      "PATH... (-o OUT | --in-place | --dry-run) [options]",
+      "Make the device code in libraries, programs, wheels and folders smaller.",
+      Command::Operands::several,
+      {{"gpu", "", "ARCH,...",
+        "Keep only the images that these GPUs would run. Write them like 80,90 or 8.6.", repeated},
+       {"keep-ptx", "", "",
+        "With --gpu, also keep the newest PTX, which the driver can compile for future GPUs."},
+       {"compress-mode", "", "speed|balance|size",
+        "Recompress each image that becomes smaller in this mode."},
+       {"solid", "", "",
+        "Compress all fatbins of a file together, as one solid pack. The file must have been "
+        "linked with the unpacker, which the CMake function shrink_fatbins(SOLID) adds."},
+       {"driver", "", "VERSION",
+        "Keep the result usable by a driver of this CUDA version, such as 12.2."},
+       {"output", "o", "PATH",
+        "Write the result to this file or folder. With several inputs, this is the folder that "
+        "gets them all."},
+       {"in-place", "", "", "Replace each file with its smaller version."},
+       {"dry-run", "", "", "Show what would be saved, and change nothing."}},
+      run_shrink};
 }
 
 }  // namespace fatbin
