@@ -128,10 +128,13 @@ add_library(
   fatbin_internal
   STATIC
   cli/arguments.cpp
+  cli/completion_command.cpp
   cli/embed_command.cpp
+  cli/help.cpp
   cli/image_spec.cpp
   cli/inspect_commands.cpp
   cli/list_commands.cpp
+  cli/manual_command.cpp
   cli/nvrtc_command.cpp
   cli/pack_command.cpp
   cli/same_ptx_command.cpp

@@ -11,13 +11,6 @@
 namespace fatbin {
 namespace {
 
-Options with_common_options(Options options) {
-  options.push_back({"options-file", "optf", "FILE,...", "Read further options from these files.",
-                     Option::Count::many});
-  options.push_back({"help", "h", "", "Print this help."});
-  return options;
-}
-
 /// The option that `word` names, and the value if the word holds that too.
 std::pair<Option, std::optional<std::string>> match(const Options& options, std::string_view word) {
   const std::size_t equals = word.find('=');
@@ -52,6 +45,13 @@ Strings read_lines(const std::string& path) {
 }
 
 }  // namespace
+
+Options with_common_options(Options options) {
+  options.push_back({"options-file", "optf", "FILE,...", "Read further options from these files.",
+                     Option::Count::many});
+  options.push_back({"help", "h", "", "Print the usage and the options."});
+  return options;
+}
 
 Arguments::Arguments(const Options& options, const Strings& words) {
   parse(with_common_options(options), words, 0);
@@ -155,16 +155,6 @@ Strings Arguments::cmake_list(std::string_view name) const {
     }
   }
   return items;
-}
-
-std::string describe_options(const Options& options) {
-  std::string text;
-  for (const Option& option : with_common_options(options)) {
-    text +=
-        formatted("  --{}{}{}{}{}\n      {}\n", option.name, option.short_name.empty() ? "" : ", -",
-                  option.short_name, option.value.empty() ? "" : " ", option.value, option.help);
-  }
-  return text;
 }
 
 }  // namespace fatbin

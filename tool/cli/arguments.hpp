@@ -16,13 +16,17 @@ struct Option {
 
   std::string_view name;
   std::string_view short_name;
-  /// What the help calls the value. Empty for a switch.
+  /// What the help calls the value. Empty for a switch. The shells complete by it: FILE, PATH and
+  /// FOLDER stand for those, and words in lower case for themselves, as in `kind=a|b,file=FILE`.
   std::string_view value;
   std::string_view help;
   Count count = Count::once;
 };
 
 using Options = std::vector<Option>;
+
+/// Adds `--help` and `--options-file`, which every command has.
+Options with_common_options(Options options);
 
 class Arguments {
  public:
@@ -31,7 +35,6 @@ class Arguments {
     std::string value;
   };
 
-  /// Besides `options`, every command has `--help` and `--options-file`.
   Arguments(const Options& options, const Strings& words);
 
   [[nodiscard]] bool has(std::string_view name) const { return value(name).has_value(); }
@@ -62,7 +65,5 @@ class Arguments {
   Strings options_files_;
   std::uint64_t included_bytes_ = 0;
 };
-
-std::string describe_options(const Options& options);
 
 }  // namespace fatbin

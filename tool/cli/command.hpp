@@ -17,6 +17,8 @@ struct Command {
   int (*run)(const Arguments&);
   /// Does it take further options after `--`, for the program that it runs?
   bool passes_on = false;
+  /// What the message about a missing operand asks for.
+  std::string_view operand = "a file";
 };
 
 Command pack_command();
@@ -29,5 +31,7 @@ Command shrink_command();
 Command check_command();
 Command same_ptx_command();
 Command nvrtc_command();
+Command completion_command();
+Command manual_command();
 
 }  // namespace fatbin

@@ -2,6 +2,7 @@
 #include <new>
 
 #include "cli/command.hpp"
+#include "cli/help.hpp"
 #include "cli/step_commands.hpp"
 #include "support/error.hpp"
 #include "support/file.hpp"
@@ -9,12 +10,6 @@
 
 namespace fatbin {
 namespace {
-
-std::vector<Command> public_commands() {
-  return {embed_command(),   list_command(),     diff_command(),
-          extract_command(), repack_command(),   shrink_command(),
-          check_command(),   same_ptx_command(), nvrtc_command()};
-}
 
 /// Removes the command's name from the front of `words`.
 Command take_command(Strings& words) {
@@ -31,19 +26,6 @@ Command take_command(Strings& words) {
   return pack_command();
 }
 
-std::string help_for(const Command& command) {
-  std::string text = formatted("Usage: fatbin {}{}{}\n\n{}\n\n", command.name,
-                               command.name.empty() ? "" : " ", command.usage, command.summary);
-  if (command.name.empty()) {
-    text += "Other commands, each with a --help of its own:\n";
-    for (const Command& other : public_commands()) {
-      text += formatted("  fatbin {:<8} {}\n", other.name, other.summary);
-    }
-    text += '\n';
-  }
-  return text + "Options:\n" + describe_options(command.options);
-}
-
 void check_operands(const Command& command, const Arguments& arguments) {
   const Strings& operands = arguments.operands();
   const std::size_t most = command.operands == Command::Operands::one ? 1 : 0;
@@ -56,7 +38,7 @@ void check_operands(const Command& command, const Arguments& arguments) {
     throw Error("stray word '{}' after '--'", printable(arguments.passed_on().front()));
   }
   if (command.operands != Command::Operands::none && operands.empty()) {
-    throw Error("name a file: fatbin {} {}", command.name, command.usage);
+    throw Error("name {}: {}", command.operand, usage_of(command));
   }
 }
 
