@@ -111,6 +111,7 @@ fi
 
 test_python() {
   pip install pytest==8.4.2 pytest-xdist==3.8.0 execnet==2.1.1
+  pip install meson==1.13.1
   once nvfatbin-13.0 cuda_wheels nvidia-nvfatbin==13.0.85
   [ "$level" = all ] || return 0
   pip install clang-format==21.1.8 clang-tidy==23.1.7 gersemi==0.29.2 ruff==0.14.0 mypy==1.18.2 \
@@ -157,6 +158,7 @@ if [ "$level" != demo ]; then
   meanwhile once cuda-newest cuda_wheels \
     'cuda-toolkit[nvcc,cccl,cudart,nvrtc,nvjitlink,nvfatbin,cuobjdump,tileiras]==13.5.0'
   packages=(git clang lld ccache time dpkg-dev file elfutils patchelf gdb)
+  packages+=(bash-completion zsh mandoc groff-base)
   if [ "$level" = all ]; then
     meanwhile older_toolkits
     packages+=(qemu-user g++-aarch64-linux-gnu g++-mingw-w64-x86-64-posix wine wine64 libclang-rt-dev)

@@ -36,7 +36,8 @@ install(
   REGEX "/cmake/package$" EXCLUDE
 )
 install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/fatbin")
-include("${CMAKE_CURRENT_LIST_DIR}/fetched.cmake")
+include(cmake/package/fetched.cmake)
+include(cmake/package/manual.cmake)
 
 set(CPACK_GENERATOR TGZ)
 set(CPACK_PACKAGE_NAME fatbin)
