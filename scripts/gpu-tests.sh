@@ -12,6 +12,7 @@ if [ "${1:-}" = --prepare ]; then
   export FATBIN_CARRY_TO=$PWD/build-carried FATBIN_REQUIRE_TOOLS=1
   exec scripts/pytest.sh tests/cmake/test_llvm_ir.py::test_front_end_examples_build \
     tests/cmake/test_clang.py::test_example_mixed_module_and_whole_programs \
+    tests/tool/test_build_systems.py::test_meson \
     tests/slow/test_solid_toolkits.py
 fi
 nvidia-smi --query-gpu=name,driver_version --format=csv,noheader

@@ -12,7 +12,9 @@ def squeezed(text):
 def test_code_comes_from_tested_files():
     for page in PAGES:
         blocks = re.findall(
-            r"(?:<!-- from (\S+) -->\n)?```(?:cmake|cpp|c)\n(.*?)```", page.read_text(), re.S
+            r"(?:<!-- from (\S+) -->\n)?```(?:cmake|cpp|c|make|meson)\n(.*?)```",
+            page.read_text(),
+            re.S,
         )
         for source, code in blocks:
             assert source, f"{page.name} has code without a source:\n{code}"
