@@ -112,15 +112,16 @@ def test_make(scratch):
     example.variables.append("CXXFLAGS=-O0")
     assert example.rebuilt() == {"kernels.fatbin.h", "main.o", "app"}
 
-    # A step that fails after it has written a part of its output.
-    script = """case $* in *--object*) [ -z "$FAIL" ] || { echo cut >$6; exit 1; }; esac
-        exec fatbin "$@"\n"""
-    example.write("flaky", script)
-    example.write("kernels.cu", KERNEL.format("FLAG + 6006"))
-    example.variables.append("FATBIN=sh flaky")
-    example.build("FAIL=1", status="failure")
-    assert example.rebuilt() >= {"kernels.o", "app"}
-    assert_embeds(example, "sm_80", 3006006)
+    # Steps that fail after they have cut a file short: the object, and the list of headers.
+    example.write("flaky", 'case $* in *"$CUT"*) : >"$CUT"; exit 1; esac; exec fatbin "$@"')
+    example.write("kernels.cu", '#include "extra.cuh"\n' + KERNEL.format("FLAG + EXTRA"))
+    example.variables += ["FATBIN=sh flaky"]
+    example.env["CUT"] = "nothing"
+    for extra, file in ((6006, "kernels.o"), (7007, "kernels.sm_80.d")):
+        example.write("include/extra.cuh", f"#define EXTRA {extra}\n")
+        example.build(f"CUT=build/{file}", status="failure")
+        example.build()
+        assert_embeds(example, "sm_80", 3000000 + extra)
 
     # NVRTC's list has absolute paths, which still lead to the original after a copy.
     example.source = shutil.copytree(example.source, scratch / "copy")
