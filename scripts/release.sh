@@ -19,7 +19,7 @@ toolchain=$FATBIN_DEPS/portable/bin/$(uname -m)-conda-linux-gnu
 CC=$toolchain-gcc CXX=$toolchain-g++ LDFLAGS="-specs=$work/specs -static-libstdc++ -static-libgcc" \
   python3 -m build --wheel --outdir "$work" "$work/source" \
   -C build-dir="$work/build" -C cmake.define.FATBIN_FETCH=ALL
-auditwheel repair --plat "manylinux_2_28_$(uname -m)" --only-plat -w "$work/packages" "$work"/*.whl
+PATH=$FATBIN_DEPS/packaging/bin:$PATH auditwheel repair --plat "manylinux_2_28_$(uname -m)" --only-plat -w "$work/packages" "$work"/*.whl
 cpack --config "$work/build/CPackConfig.cmake" -G 'TGZ;DEB' -B "$work/packages" \
   -D CPACK_DEBIAN_PACKAGE_SHLIBDEPS=OFF -D 'CPACK_DEBIAN_PACKAGE_DEPENDS=libc6 (>= 2.28)'
 

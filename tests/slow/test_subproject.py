@@ -1,10 +1,16 @@
 import re
 import shutil
+import zipfile
 
+from support.packages import BARE_SYSTEM, git_url, local_copies
 from support.project import MAIN_JOB, Project, assert_main_job
 from support.tools import ROOT, program, read, run
 
 SANITIZERS = "-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
+# cmake/test_dependencies.py shows that the tool is otherwise optimised.
+QUICK_TO_COMPILE = (
+    "set_property(TARGET fatbin_core fatbin_internal APPEND PROPERTY COMPILE_OPTIONS -O0)"
+)
 
 
 def assert_parent_is_undisturbed(project):
@@ -22,21 +28,33 @@ def assert_parent_is_undisturbed(project):
     assert b" -W" not in command and b" -D" not in command and b" -f" not in command
 
 
-def test_fetch_content_from_a_git_url(project, scratch):
-    for part in ("cmake", "runtime", "templates", "tool"):
-        shutil.copytree(ROOT / part, scratch / "origin" / part)
-    shutil.copy(ROOT / "CMakeLists.txt", scratch / "origin")
-    git = [program("git"), "-C", "origin", "-c", "user.name=test", "-c", "user.email=test@invalid"]
-    for command in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "Snapshot"]):
-        run(*git, *command)
+def test_fetch_content_from_a_git_url_on_a_system_without_the_libraries(project, scratch):
     package = f"""enable_testing()
         include(FetchContent)
-        FetchContent_Declare(Fatbin GIT_REPOSITORY file://{scratch}/origin GIT_TAG main)
-        FetchContent_MakeAvailable(Fatbin)"""
-    project.define(MAIN_JOB, "C", package).configure("-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
+        FetchContent_Declare(Fatbin GIT_REPOSITORY {git_url(scratch / "origin")} GIT_TAG main)
+        FetchContent_MakeAvailable(Fatbin)
+        {QUICK_TO_COMPILE}"""
+    solid = "add_library(solid SHARED solid.c)\nembed_fatbin(solid k SOLID)"
+    project.write("solid.c", "int solid;")
+    project.define(f"{MAIN_JOB}\n{solid}", "C", package)
+    options = [*BARE_SYSTEM, *local_copies(scratch / "mirror")]
+    assert "compiling libzip" in project.configure("-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", *options)
     project.build()
     assert_main_job(project)
     assert_parent_is_undisturbed(project)
+
+    tool = project.file("fatbin", "_deps/fatbin-build/tool")
+    assert not re.search(
+        "zstd|lz4|zip|libz|mbed",
+        run("ldd", tool, project.file("libsolid.so")).stdout.replace(str(scratch), ""),
+    )
+    with zipfile.ZipFile("k.whl", "w", zipfile.ZIP_DEFLATED) as wheel:
+        wheel.write(project.file("libsolid.so"), "libsolid.so")
+    assert "sm_80" in run(tool, "list", "k.whl").stdout
+
+    shutil.rmtree(scratch / "mirror")
+    assert not re.search("fetching|compiling", project.configure())
+    assert project.actions() == []
 
 
 def test_add_subdirectory_with_clang_makefiles_and_sanitizers(scratch):
@@ -45,9 +63,7 @@ def test_add_subdirectory_with_clang_makefiles_and_sanitizers(scratch):
     project.write(
         "api.c", "#include <nvFatbin.h>\nint main(void) { return !nvFatbinGetErrorString(1); }"
     )
-    body = (
-        f"{MAIN_JOB}\nadd_executable(api api.c)\ntarget_link_libraries(api Fatbin::nvfatbin_static)"
-    )
+    body = f"{MAIN_JOB}\nadd_executable(api api.c)\ntarget_link_libraries(api Fatbin::nvfatbin_static)\n{QUICK_TO_COMPILE}"
     project.define(body, "C CXX", f'enable_testing()\nadd_subdirectory("{ROOT}" fatbin)')
     project.configure(
         "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",

@@ -9,23 +9,21 @@ from support.wine import wine
 def build_for_windows(scratch):
     codecs = dependency("windows/Library")
     # Both are header-only. They are linked apart from the rest of this machine's headers.
-    (scratch / "headers").mkdir()
-    for name, target in (("fmt", "fmt-header-only"), ("nlohmann_json", "nlohmann_json")):
-        folder = name.removesuffix("_json")
-        (scratch / "headers" / folder).symlink_to(f"/usr/include/{folder}")
-        write(
-            f"packages/{name}Config.cmake",
-            f"""add_library({name}::{target} INTERFACE IMPORTED)
-            target_include_directories({name}::{target} INTERFACE {scratch}/headers)
-            target_compile_definitions({name}::{target} INTERFACE FMT_HEADER_ONLY)""",
-        )
+    (scratch / "headers/include").mkdir(parents=True)
+    for folder in ("fmt", "nlohmann"):
+        (scratch / "headers/include" / folder).symlink_to(f"/usr/include/{folder}")
     run(
         *("cmake", "-S", ROOT, "-B", "build", "-G", "Ninja", "-DBUILD_TESTING=OFF"),
         *("-DCMAKE_BUILD_TYPE=None", "-DCMAKE_COMPILE_WARNING_AS_ERROR=ON"),
         *("-DCMAKE_SYSTEM_NAME=Windows", "-DCMAKE_SYSTEM_PROCESSOR=AMD64"),
         f"-DCMAKE_CXX_COMPILER={program('x86_64-w64-mingw32-g++-posix')}",
         "-DCMAKE_EXE_LINKER_FLAGS=-static",
-        f"-DCMAKE_PREFIX_PATH={scratch}/packages;{codecs}",
+        *(
+            f"-DFETCHCONTENT_SOURCE_DIR_{name}={scratch}/headers"
+            for name in ("FMT", "NLOHMANN_JSON")
+        ),
+        *("-DCMAKE_DISABLE_FIND_PACKAGE_fmt=ON", "-DCMAKE_DISABLE_FIND_PACKAGE_nlohmann_json=ON"),
+        f"-DCMAKE_PREFIX_PATH={codecs}",
         f"-DFATBIN_ZSTD_LIBRARY={codecs}/lib/zstd.lib",
         f"-DFATBIN_LZ4_LIBRARY={codecs}/lib/lz4.lib",
     )

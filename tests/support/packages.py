@@ -1,6 +1,8 @@
 """Local copies of what a build of Fatbin would fetch, and copies of Fatbin's own sources."""
 
 import shutil
+import sys
+from pathlib import Path
 
 from support.tools import ROOT, dependency, program, run
 
@@ -44,3 +46,31 @@ def git_url(folder):
     for command in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "Snapshot"]):
         run(*git, *command)
     return f"file://{folder}"
+
+
+class Environment:
+    """A new Python environment. Its commands see no CUDA toolkit, and no other Fatbin."""
+
+    def __init__(self, folder):
+        run(sys.executable, "-m", "venv", "--without-pip", folder)
+        self.python = folder / "bin/python"
+        self.fatbin = folder / "bin/fatbin"
+        self.env = {"PATH": f"{folder}/bin:/usr/bin:/bin", "CUDAToolkit_ROOT": "", "CMAKE_ARGS": ""}
+
+    def run(self, *command, **options):
+        return run(*command, env=self.env, **options)
+
+    def pip(self, *words):
+        return self.run(sys.executable, "-m", "pip", "--python", self.python, *words).output
+
+
+def build_extension(user, wheels):
+    """The commands of docs/installing.md. Returns the log of the build, and the shrunk wheel."""
+    source = shutil.copytree(ROOT / "examples/python_extension", "extension")
+    log = user.pip(
+        "wheel", "-v", "--find-links", wheels, "--config-settings=build.verbose=true", f"./{source}"
+    )
+    (wheel,) = Path().glob("scaling-*.whl")
+    Path("for-hopper").mkdir()
+    user.run("fatbin", "shrink", wheel, "--gpu", "90", "-o", f"for-hopper/{wheel}")
+    return log, "for-hopper" / wheel

@@ -18,8 +18,11 @@ function(_fatbin_fetch_sources name folder out_source out_failure)
 
   if(NOT "${${local}}" STREQUAL "")
     set(source "${${local}}")
-    if(NOT IS_ABSOLUTE "${source}" OR NOT IS_DIRECTORY "${source}")
-      message(FATAL_ERROR "${local} is '${source}', which is not the absolute path of a folder.")
+    if(NOT IS_ABSOLUTE "${source}" OR NOT EXISTS "${source}/${mark}")
+      message(
+        FATAL_ERROR
+        "${local} is '${source}', but must be the absolute path of a folder with ${mark}."
+      )
     endif()
   elseif(EXISTS "${source}")
     # It was unpacked before.

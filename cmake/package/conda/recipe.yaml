@@ -1,4 +1,4 @@
-# rattler-build build --recipe cmake/package/conda
+# For rattler-build. docs/installing.md has the command.
 package:
   name: fatbin
   version: 0.2.0
@@ -51,8 +51,14 @@ tests:
         - cuda-nvcc
         - cuda-version 12.9.*
         - ninja
-        - zip
     script:
       - cmake -S examples/solid -B example -G Ninja
       - cmake --build example
       - fatbin check example/solid --gpu 80,90
+      - cmake -E tar cf example.whl --format=zip example/solid
+      - fatbin list example.whl
+
+about:
+  summary: Build, embed, shrink and inspect CUDA device code
+  license: MIT
+  license_file: LICENSE
