@@ -10,7 +10,8 @@ from support.samples import cubin, image, packed, ptx
 from support.tools import DATA, fatbin, read, refusal, run, write
 
 KINDS = {"elf": "cubin", "ptx": "ptx"}
-EXAMPLES = "driver_api runtime_api device_library nvcc_program runtime_lto nvfatbin_nvrtc nvrtc"
+EXAMPLES = """driver_api runtime_api device_library nvcc_program runtime_lto nvfatbin_nvrtc nvrtc
+solid checked matrix hopper_path tutorial"""
 
 
 def marked_images():
@@ -54,7 +55,7 @@ def test_predictions_match_the_driver():
     assert len(outcomes) >= 8, outcomes
 
 
-@pytest.mark.parametrize("name", [*EXAMPLES.split(), "solid", "checked", "matrix", "hopper_path"])
+@pytest.mark.parametrize("name", EXAMPLES.split())
 def test_examples_pass_their_own_ctest(project, name):
     hopper()
     project.copy_example(name).build()
