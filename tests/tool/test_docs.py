@@ -2,7 +2,7 @@ import re
 
 from support.tools import ROOT, fatbin
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def squeezed(text):
@@ -55,3 +55,17 @@ def test_every_keyword_is_described():
     keywords = set(re.findall(r"\b[A-Z][A-Z_]{2,}\b", " ".join(lists)))
     assert {"SOURCES", "LLC_OPTIONS", "TILEIRAS_OPTIONS", "PTXAS_OPTIONS", "SOLID"} <= keywords
     assert [word for word in keywords if not re.search(rf"\b{word}\b", manual)] == []
+
+
+def test_every_variable_and_property_is_in_the_table():
+    def found(pattern, *globs):
+        files = [file for glob in globs for file in ROOT.glob(glob)]
+        return set(re.findall(pattern, "".join(file.read_text() for file in files)))
+
+    # A leading _ marks an internal name, and @ a placeholder.
+    names = found(r"(?<![\w@])FATBIN_\w+", "cmake/*.cmake", "cmake/detail/*.cmake")
+    names -= {"FATBIN_OPTIONS", "FATBIN_PACK_API"}  # a keyword, and a macro of the decoder
+    names |= found(r'"(FATBIN_\w+)"', "tool/**/*.[ch]pp", "runtime/**/*.[ch]", "runtime/**/*.hpp")
+    assert {"FATBIN_NVCC", "FATBIN_FILE", "FATBIN_THREADS", "FATBIN_LOAD_ALL"} <= names
+    first_column = re.findall(r"^\|([^|]*)", (ROOT / "docs/variables.md").read_text(), re.M)
+    assert set(re.findall(r"\bFATBIN_\w+", " ".join(first_column))) == names
