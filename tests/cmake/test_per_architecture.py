@@ -143,6 +143,7 @@ def test_addition_reaches_its_gpus_and_no_others(project):
 def test_merge_waits_for_the_fatbins_of_the_project(scratch):
     project = Project(scratch, "Unix Makefiles")
     project.write("sub/CMakeLists.txt", "add_fatbin(old SOURCES ../k.cu ARCHITECTURES 80-real)")
+    project.write("old/README", "A folder with the name of a target")
     project.define("""add_subdirectory(sub EXCLUDE_FROM_ALL)
         add_fatbin(k SOURCES old ${PROJECT_BINARY_DIR}/new.fatbin)
         add_fatbin(new SOURCES k.cu COMPILER nvrtc ARCHITECTURES 90-real)""")

@@ -152,7 +152,7 @@ def assert_solid_pack_keeps(file, verdict_for):
     directory = ctypes.create_string_buffer(size)
     ctypes.CDLL("libzstd.so.1").ZSTD_decompress(directory, size, pack[32:], stored)
     # The two bounds stand before the entry's header, which starts with its kind and format.
-    (bounds,) = re.findall(rb"(.{8})[\1\2]\0\1\1..\0\0", directory.raw, re.S)
+    (bounds,) = re.findall(rb"(.{8})[\x01\x02]\x00\x01\x01..\x00\x00", directory.raw, re.S)
     first, last = struct.unpack("<II", bounds)
     for target, verdict in verdict_for.items():
         assert verdict == "no" or first <= number(target) <= last, (file, target)

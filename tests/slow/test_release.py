@@ -8,7 +8,7 @@ import tarfile
 from pathlib import Path
 
 from support.container import slots
-from support.packages import Environment, build_extension, local_copies
+from support.packages import USER_OF_C_API, Environment, build_extension, local_copies
 from support.project import MAIN_JOB, Project, assert_main_job
 from support.samples import image, packed
 from support.tools import ROOT, dependency, fatbin, program, read, run, toolkit
@@ -38,7 +38,8 @@ def assert_runs_on_glibc_2_28(tool, wheel):
     assert read("old.fatbin") == read(packed("new.fatbin", *images))
     assert "cannot read gone" in run(*old, "list", "gone", status=1).stderr
     assert json.loads(run(*old, "list", "--json", wheel).stdout)
-    # This opens a library at run time.
+    # This opens NVRTC at run time, which itself needs a C++ library.
+    old[3] = f"{libraries}:{dependency('portable/lib')}"
     Path("k.cu").write_text("__global__ void k() {}")
     run(*old, "nvrtc", "k.cu", "-o", "k.cubin", "--arch=sm_90", env={"CUDA_HOME": toolkit()})
     assert "runs cubin sm_90" in fatbin("check", "k.cubin", "--gpu=90").stdout
@@ -46,7 +47,7 @@ def assert_runs_on_glibc_2_28(tool, wheel):
 
 def assert_extension_works(user, dist):
     log, wheel = build_extension(user, dist)
-    assert re.search(r"--program=\S+/nvidia/cu13/bin/nvcc", log)
+    assert re.search(r"--program=\S+/nvidia/cu13/bin/nvcc", log) and str(user.fatbin) not in log
     user.pip("install", wheel)
     module = user.run("python", "-c", "import scaling; print(scaling.__file__)").stdout.strip()
     images = json.loads(fatbin("list", "--json", module).stdout)
@@ -61,9 +62,7 @@ def assert_extension_works(user, dist):
 
 def assert_serves_a_system_without_codecs(project, *options):
     project.write("solid.c", "int main(void) { return 0; }")
-    project.write(
-        "api.c", "#include <nvFatbin.h>\nint main(void) { return !nvFatbinGetErrorString(1); }"
-    )
+    project.write("api.c", USER_OF_C_API)
     more = """add_executable(solid solid.c)
         embed_fatbin(solid k SOLID)
         foreach(library nvfatbin nvfatbin_static)

@@ -2,7 +2,7 @@ import re
 import shutil
 import zipfile
 
-from support.packages import BARE_SYSTEM, git_url, local_copies
+from support.packages import BARE_SYSTEM, USER_OF_C_API, git_url, local_copies
 from support.project import MAIN_JOB, Project, assert_main_job
 from support.tools import ROOT, program, read, run
 
@@ -50,7 +50,8 @@ def test_fetch_content_from_a_git_url_on_a_system_without_the_libraries(project,
     )
     with zipfile.ZipFile("k.whl", "w", zipfile.ZIP_DEFLATED) as wheel:
         wheel.write(project.file("libsolid.so"), "libsolid.so")
-    assert "sm_80" in run(tool, "list", "k.whl").stdout
+    assert "runs cubin sm_80" in run(tool, "check", project.file("libsolid.so"), "--gpu=80").stdout
+    assert "k.whl/libsolid.so: 1 container" in run(tool, "list", "k.whl").stdout
 
     shutil.rmtree(scratch / "mirror")
     assert not re.search("fetching|compiling", project.configure())
@@ -60,10 +61,11 @@ def test_fetch_content_from_a_git_url_on_a_system_without_the_libraries(project,
 def test_add_subdirectory_with_clang_makefiles_and_sanitizers(scratch):
     """One build serves both subjects, since it takes longer than all that is run from it."""
     project = Project(scratch, "Unix Makefiles")
-    project.write(
-        "api.c", "#include <nvFatbin.h>\nint main(void) { return !nvFatbinGetErrorString(1); }"
-    )
-    body = f"{MAIN_JOB}\nadd_executable(api api.c)\ntarget_link_libraries(api Fatbin::nvfatbin_static)\n{QUICK_TO_COMPILE}"
+    project.write("api.c", USER_OF_C_API)
+    body = f"""{MAIN_JOB}
+        add_executable(api api.c)
+        target_link_libraries(api Fatbin::nvfatbin_static)
+        {QUICK_TO_COMPILE}"""
     project.define(body, "C CXX", f'enable_testing()\nadd_subdirectory("{ROOT}" fatbin)')
     project.configure(
         "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",

@@ -19,6 +19,8 @@ FOLDERS = {
     "ZSTD": "sources/libzstd",
 }
 
+USER_OF_C_API = "#include <nvFatbin.h>\nint main(void) { return !nvFatbinGetErrorString(1); }"
+
 # Makes CMake overlook all headers and libraries of this machine.
 BARE_SYSTEM = ["-DCMAKE_FIND_ROOT_PATH=/nowhere"] + [
     f"-DCMAKE_FIND_ROOT_PATH_MODE_{kind}=ONLY" for kind in ("INCLUDE", "LIBRARY", "PACKAGE")

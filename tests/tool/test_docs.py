@@ -12,7 +12,7 @@ def squeezed(text):
 def test_code_comes_from_tested_files():
     for page in PAGES:
         blocks = re.findall(
-            r"(?:<!-- from (\S+) -->\n)?```(?:cmake|cpp|c|make|meson)\n(.*?)```",
+            r"(?:<!-- from (\S+) -->\n)?```(?:cmake|cpp|c|make|meson|toml)\n(.*?)```",
             page.read_text(),
             re.S,
         )

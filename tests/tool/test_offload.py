@@ -11,7 +11,7 @@ from support.samples import cubin, packed, ptx
 from support.tools import PREFIX, fatbin, program, read, refusal, run, toolkit, write
 
 SOURCE = """struct dim3 { unsigned x, y, z; };
-extern "C" int cudaLaunchKernel(const void*, dim3, dim3, void**, unsigned long, void*);
+extern "C" int cudaLaunchKernel(const void*, dim3, dim3, void**, __SIZE_TYPE__, void*);
 extern "C" __attribute__((global)) void KERNEL(float* out) { *out = 1; }
 """
 SECTION = ".llvm.offloading"

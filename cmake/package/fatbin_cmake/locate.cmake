@@ -1,5 +1,5 @@
-# scikit-build-core lets CMake search site-packages, where this folder goes. The package itself is in
-# the prefix of the Python environment, so that `fatbin` is on the PATH and starts without Python.
+# scikit-build-core lets CMake search this folder, which goes into site-packages. The package itself is
+# in the prefix of the Python environment, so that `fatbin` is on the PATH and starts without Python.
 set(_fatbin_package _fatbin_package-NOTFOUND)
 find_path(
   _fatbin_package
