@@ -36,6 +36,8 @@ endif()
 
 # A project in plain C does not know what a C++ library needs.
 set(needed ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+# Under -static-libstdc++, CMake gives that library as a path.
+list(TRANSFORM needed REPLACE "^.*/lib([^/]+)\\.a$" "\\1")
 list(FILTER needed INCLUDE REGEX "^(stdc\\+\\+|c\\+\\+|m)$")
 foreach(
   library
