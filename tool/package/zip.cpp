@@ -2,6 +2,7 @@
 
 #include <mbedtls/base64.h>
 #include <mbedtls/sha256.h>
+#include <mbedtls/version.h>
 
 #include <array>
 #include <mutex>
@@ -199,6 +200,9 @@ void ZipFile::write_copy(const std::vector<Blob>& new_versions, const std::strin
 }
 
 std::string sha256_for_record(Bytes content) {
+#if MBEDTLS_VERSION_MAJOR < 3
+  const auto mbedtls_sha256 = mbedtls_sha256_ret;
+#endif
   std::array<unsigned char, 32> digest{};
   mbedtls_sha256(reinterpret_cast<const unsigned char*>(content.data()), content.size(),
                  digest.data(), 0);
