@@ -143,3 +143,17 @@ def test_other_images_and_damage():
     ]:
         message = refusal("check", object_with(section))
         assert f"made.o: section {SECTION}: offset " in message and cause in message
+
+
+def test_objects_are_device_linked(project, scratch):
+    for kernel in ("one", "two"):
+        compile_object(22, kernel, "-fgpu-rdc")
+    run("ar", "rcs", "libtwo.a", "two.o")
+    own = "COMPILER nvrtc ARCHITECTURES 80-real SOURCES k.cu"
+    project.define(f"""add_fatbin(k {own} {scratch}/one.o)
+        add_fatbin(l {own} LINK_LIBRARIES {scratch}/libtwo.a)""")
+    project.build()
+    fatbin("check", project.file("k.fatbin"), "--kernel=which,one")
+    fatbin("check", project.file("l.fatbin"), "--kernel=which,two")
+    run("ar", "rcs", "libtwo.a", compile_object(22, "two", "-fgpu-rdc", "-foffload-lto"))
+    assert "without -foffload-lto" in project.build_error()

@@ -93,8 +93,10 @@ class Collector {
       sections = {{"", file.bytes()}};
       read_without_sections(file);
     }
-    if (search == Search::everywhere) {
+    if (search != Search::known_sections) {
       read_offloaded(file, offload_sections(file.bytes(), sections));
+    }
+    if (search == Search::everywhere) {
       search_in(file, uncovered_parts(std::move(sections), std::span(containers_).subspan(first)));
     }
     for (Container& container : std::span(containers_).subspan(first)) {

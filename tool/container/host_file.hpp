@@ -19,8 +19,10 @@ inline constexpr std::string_view solid_packs = ".fatpack";
 enum class Search : std::uint8_t {
   /// Where CUDA's tools and `embed` put containers. This reads little more than their headers.
   known_sections,
-  /// Also clang's offload section and all other data. What only this finds comes last in its
-  /// object, and so shifts no number.
+  /// Also clang's offload section, which a device link must not overlook.
+  offloaded_too,
+  /// Also all other data. What the first does not find comes last in its object, and so shifts no
+  /// number.
   everywhere,
 };
 

@@ -13,7 +13,7 @@ namespace {
 
 std::vector<Container> read_input(const Blob& file, Arch arch, const std::string& lto_options) {
   if (!is_ltoir(file.bytes())) {
-    return read_any(file);
+    return read_any(file, Search::offloaded_too);
   }
   // LTO IR gets the options that nvcc would have stored beside it.
   const Image image{Kind::ltoir, arch, file, "", lto_options};
@@ -26,6 +26,9 @@ const Entry& pick_image(const Container& container, const NvlinkStep& step) {
   if (entry == nullptr && image_for_link(container.entries, step.arch, !lto) != nullptr) {
     throw Error("it has {}, and nvlink loses code when LTO and other inputs are mixed; {}",
                 lto ? "no LTO IR" : "only LTO IR", lto ? "build it with LTO" : "add LTO");
+  }
+  if (entry == nullptr && std::ranges::count(container.entries, Kind::llvm_ir, &Entry::kind) != 0) {
+    throw Error("it has LLVM bitcode, which only clang can link; compile it without -foffload-lto");
   }
   if (entry == nullptr) {
     Strings present;
