@@ -137,10 +137,14 @@ function(_fatbin_compile_clang unit out_portable out_machine)
   )
   _fatbin_probe("${CALL}" "${CLANG}" "unsupported CUDA gpu" is_unknown "${CLANG}" ${question})
   if(is_unknown)
+    set(otherwise "assemble it from an older architecture with PTX_ARCHITECTURE")
+    if(ARCH MATCHES "[af]$")
+      set(otherwise "use COMPILER nvcc")
+    endif()
     _fatbin_fail(
       "${CALL}"
       "${CLANG} does not know sm_${ARCH}. Leave it out of ARCHITECTURES, set FATBIN_CLANG to a"
-      "newer clang, or assemble it from an older architecture with PTX_ARCHITECTURE."
+      "newer clang, or ${otherwise}."
     )
   endif()
   # clang 22 knows these GPUs of CUDA 13, and then picks the PTX of 12.9, which lacks them.

@@ -217,3 +217,16 @@ def test_twin_of_an_object_library_where_clang_is_the_language(scratch):
         twin = dict(sections(read(project.binary / f"CMakeFiles/twin.dir/{config}/k.cu.o")))
         ours = machine_code(project.binary / config / "k.fatbin")
         assert ours == machine_code(twin[".nv_fatbin"]), config
+
+
+def test_internal_kernels_keep_their_names_in_a_link(project):
+    internal = """namespace { template <int N> __global__ void hidden(int* x) { *x = N; } }
+        static __global__ void own(int* x) { *x = 1; }
+        void use() { own<<<1, 1>>>(nullptr); }"""
+    project.write("k.cu", internal)
+    project.write("other.cu", "__global__ void other() {}")
+    project.define(fatbins(k='KERNELS "hidden<1>" SOURCES other.cu ARCHITECTURES 90-real'))
+    project.configure(clang())
+    project.build()
+    fatbin("check", project.file("k.fatbin"), "--kernel=hidden<1>", "--kernel=own,other,hidden")
+    assert " own(int*)\n" in fatbin("list", "--kernels", project.file("k.fatbin")).stdout

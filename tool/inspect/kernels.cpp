@@ -1,11 +1,6 @@
 #include "inspect/kernels.hpp"
 
-#ifndef _MSC_VER
-#include <cxxabi.h>
-#endif
-
 #include <algorithm>
-#include <cstdlib>
 
 #include "image/cubin.hpp"
 #include "image/ptx.hpp"
@@ -26,21 +21,19 @@ std::optional<Strings> kernels_in(const Entry& entry) {
 }
 
 std::string demangle(const std::string& symbol) {
-#ifndef _MSC_VER
-  if (symbol.starts_with("_Z")) {
-    const std::unique_ptr<char, void (*)(void*)> name(
-        abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
-    return name ? name.get() : symbol;
-  }
-#endif
-  return symbol;
+  const std::string plain = detail::without_mark_of_source(symbol);
+  const std::string name = plain.starts_with("_Z") ? detail::demangle(plain) : plain;
+  return name == plain ? symbol : name;
 }
 
 bool names_kernel(std::string_view name, const std::string& symbol) {
   consume(name, "void ");
+  const auto without_anonymous = [](std::string_view text) {
+    return replace_all(std::string(text), "(anonymous namespace)::", "");
+  };
   // As a program would look it up through <name>.fatbin.hpp.
   return !detail::symbols_named({detail::Symbol(symbol)}, name).empty() ||
-         (!name.empty() && family_of(symbol) == name);
+         (!name.empty() && without_anonymous(family_of(symbol)) == without_anonymous(name));
 }
 
 std::string describe_container(const std::vector<Container>& containers, std::size_t index) {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "inspect/kernels.hpp"
+#include "module/fatbin/names.hpp"
 #include "support/format.hpp"
 
 namespace fatbin {
@@ -24,17 +25,6 @@ constexpr std::array<ChangingName, 5> changing_names = {{
     {"THRUST_", "_NS", "THRUST"},
 }};
 
-/// With -rdc, nvcc puts `__nv_static_<n>__<n characters>_` before a static kernel's symbol.
-std::string_view without_static_prefix(std::string_view symbol) {
-  std::string_view rest = symbol;
-  if (consume(rest, "__nv_static_")) {
-    if (const std::size_t start = rest.find("__Z"); start != std::string_view::npos) {
-      return rest.substr(start + 1);
-    }
-  }
-  return symbol;
-}
-
 /// The identifier that starts at `at`, going by the two digits before it.
 std::string_view identifier_at(std::string_view symbol, std::size_t at) {
   const std::uint32_t length = at < 2 ? 0 : parse_number(symbol.substr(at - 2, 2)).value_or(0);
@@ -43,8 +33,9 @@ std::string_view identifier_at(std::string_view symbol, std::size_t at) {
 
 }  // namespace
 
-std::string lasting_symbol(std::string_view symbol) {
-  symbol = without_static_prefix(symbol);
+std::string lasting_symbol(std::string_view marked) {
+  const std::string unmarked = detail::without_mark_of_source(std::string(marked));
+  const std::string_view symbol = unmarked;
   std::string result;
   std::size_t copied = 0;
   for (std::size_t at = 2; at < symbol.size() && symbol.starts_with("_Z"); ++at) {

@@ -29,8 +29,17 @@ inline std::string demangle(const std::string& symbol) {
   return symbol;
 }
 
-/// In relocatable code, nvcc puts `__nv_static_<n>_<n characters>_` before an internal symbol.
-inline std::string without_static_prefix(const std::string& symbol) {
+/// In relocatable code, an internal symbol gets a mark of its source. nvcc puts
+/// `__nv_static_<n>_<n characters>_` before it, and clang a word and a hash after it.
+inline std::string without_mark_of_source(const std::string& symbol) {
+  for (const std::string_view word : {"__intern__", "__static__"}) {
+    const size_t at = symbol.rfind(word);
+    if (starts_with(symbol, "_Z") && at != std::string::npos && at + word.size() < symbol.size() &&
+        symbol.find_first_not_of("0123456789abcdef", at + word.size()) == std::string::npos &&
+        demangle(symbol) == symbol) {
+      return symbol.substr(0, at);
+    }
+  }
   const std::string_view prefix = "__nv_static_";
   if (!starts_with(symbol, prefix)) {
     return symbol;
@@ -88,7 +97,7 @@ struct Symbol {
 
  private:
   static std::string readable(const std::string& symbol) {
-    const std::string plain = without_static_prefix(symbol);
+    const std::string plain = without_mark_of_source(symbol);
     return starts_with(plain, "_Z") ? demangle(plain) : plain;
   }
 };
