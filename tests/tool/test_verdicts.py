@@ -1,5 +1,8 @@
 """`check` on whole libraries: those that pick per GPU, pruned ones, and budgets."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
 from support.libraries import host_object, library, module
@@ -92,3 +95,34 @@ def test_size_budget():
     assert f"({size} bytes), which is 7 B over" in message and "fatbin list --by" in message
     for wrong in ("MB", "40MiB", "40mb", "-1", "1.5", "1.2.3MB", "1e3", "9" * 30):
         assert "--max-size takes" in refusal("check", write("x", one), f"--max-size={wrong}")
+
+
+def test_picking_among_private_data_does_not_excuse_the_registered_modules():
+    """This is cuRAND, once it has been shrunk."""
+    private = (module("75") + module("80") + module("90")) * 3
+    file = library("k.so", module("90") * 3, module("75 80 90") * 4, **{".data": private})
+    fatbin("check", file, "--gpu=90")
+    assert "sm_80 has no usable image in container 0" in refusal("check", file, "--gpu=80")
+
+
+def test_wheels_and_folders():
+    Path("env").mkdir()
+    both, one = module("80 90"), module("90")
+    library("env/both.so", both)
+    library("env/one.so", one)
+    write("env/notes.txt", "text")
+    for is_damaged in (False, True):
+        if is_damaged:
+            library("env/damaged.so", one[:-64])
+        shutil.move(shutil.make_archive("env", "zip", "env"), "env.whl")
+        for path in ("env", "env.whl"):
+            if is_damaged:
+                assert f"{path}/damaged.so" in refusal("check", path, "--gpu=90")
+                continue
+            size = len(both + one)
+            fatbin("check", path, "--gpu=90", f"--max-size={size}")
+            assert "1 B over" in refusal("check", path, f"--max-size={size - 1}")
+            (failure,) = refusal("check", path, "--gpu=80").splitlines()
+            assert f"{path}/one.so: sm_80 has no usable image" in failure
+    Path("empty").mkdir()
+    assert "no device code" in refusal("check", "empty")

@@ -1,3 +1,4 @@
+#include <atomic>
 #include <utility>
 
 #include "cli/command.hpp"
@@ -12,6 +13,8 @@
 #include "inspect/optix.hpp"
 #include "inspect/rewrite.hpp"
 #include "inspect/verify.hpp"
+#include "package/folder.hpp"
+#include "package/listing.hpp"
 #include "support/file.hpp"
 
 namespace fatbin {
@@ -167,11 +170,28 @@ std::vector<Checked> read_variants_to_check(const Blob& file, const std::string&
   return variants;
 }
 
-bool check_total_size(const std::vector<Checked>& variants, std::uint64_t budget,
+std::vector<Checked> read_to_check(const std::string& path, const Complaint& complain) {
+  if (!is_folder(path)) {
+    const Blob file = read_file(path);
+    if (is_variant_list(file.bytes())) {
+      return read_variants_to_check(file, path);
+    }
+    if (!is_wheel(path, file.bytes())) {
+      return {{path, about(path, [&] { return read_any(file, Search::everywhere); })}};
+    }
+  }
+  std::vector<Checked> files;
+  for (ListedFile& file : read_listed(path, complain)) {
+    files.push_back({std::move(file.path), std::move(file.containers)});
+  }
+  return files;
+}
+
+bool check_total_size(const std::vector<Checked>& files, std::uint64_t budget,
                       const std::string& path) {
   std::uint64_t size = 0;
-  for (const Checked& variant : variants) {
-    size += stored_size_of(variant.containers);
+  for (const Checked& file : files) {
+    size += stored_size_of(file.containers);
   }
   Report report;
   verify_size(size, budget, report);
@@ -192,16 +212,15 @@ int run_check(const Arguments& arguments) {
       demands.questions.emplace_back(option);
     }
   }
-  const Blob file = read_file(path);
-  std::vector<Checked> files;
-  bool passed = true;
-  if (is_variant_list(file.bytes())) {
-    files = read_variants_to_check(file, path);
-    if (const auto budget = std::exchange(demands.budget, std::nullopt)) {
-      passed = check_total_size(files, *budget, path);
-    }
-  } else {
-    files.push_back({path, about(path, [&] { return read_any(file, Search::everywhere); })});
+  std::atomic<bool> is_all_read = true;
+  std::vector<Checked> files = read_to_check(path, [&](const std::string& message) {
+    report_error(message);
+    is_all_read = false;
+  });
+  bool passed = is_all_read;
+  if (demands.budget && files.front().subject != path) {
+    passed &= check_total_size(files, *demands.budget, path);
+    demands.budget.reset();
   }
   for (Checked& checked : files) {
     passed &= check_without_gpu(checked, demands);
@@ -243,29 +262,30 @@ Command repack_command() {
 }
 
 Command check_command() {
-  return {"check",
-          "FILE [options]",
-          "Verify a file, and say which image each GPU would run, or why none would.",
-          Command::Operands::one,
-          {{"gpu", "", "ARCH,...",
-            "Fail unless each of these GPUs has an image that it can run. Write them like 80,90 or "
-            "8.6.",
-            many},
-           {"driver", "", "VERSION",
-            "Check for a driver of this CUDA version, such as 12.2. Without --gpu, fail unless "
-            "that driver can use every image."},
-           {"kernel", "", "NAME,...", "Fail unless every image has these kernels.", many},
-           {"max-size", "", "N[kB|MB|GB]",
-            "Fail if the device code takes more than this many bytes of the file, such as 40MB."},
-           {"every-container", "", "",
-            "With --gpu, demand an image for each GPU in every fatbin of the file. Otherwise a "
-            "library that picks among its fatbins, as cuBLAS does, may hold some that are only for "
-            "other GPUs."},
-           {"relocatable", "", "",
-            "Check which image a device link would take, in place of which one would run."},
-           {"load", "", "",
-            "Also load the code on this machine's GPUs. If there is no GPU, exit with status 77."}},
-          run_check};
+  return {
+      "check",
+      "PATH [options]",
+      "Verify a file, wheel or folder, and say which image each GPU would run, or why none would.",
+      Command::Operands::one,
+      {{"gpu", "", "ARCH,...",
+        "Fail unless each of these GPUs has an image that it can run. Write them like 80,90 or "
+        "8.6.",
+        many},
+       {"driver", "", "VERSION",
+        "Check for a driver of this CUDA version, such as 12.2. Without --gpu, fail unless "
+        "that driver can use every image."},
+       {"kernel", "", "NAME,...", "Fail unless every image has these kernels.", many},
+       {"max-size", "", "N[kB|MB|GB]",
+        "Fail if the device code takes more than this many bytes of the file, such as 40MB."},
+       {"every-container", "", "",
+        "With --gpu, demand an image for each GPU in every fatbin of the file. Otherwise a "
+        "library that picks among its fatbins, as cuBLAS does, may hold some that are only for "
+        "other GPUs."},
+       {"relocatable", "", "",
+        "Check which image a device link would take, in place of which one would run."},
+       {"load", "", "",
+        "Also load the code on this machine's GPUs. If there is no GPU, exit with status 77."}},
+      run_check};
 }
 
 }  // namespace fatbin

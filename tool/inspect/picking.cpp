@@ -197,14 +197,18 @@ std::optional<Picking> find_picking(const std::vector<Container>& containers) {
     std::erase_if(code, is_private);
   }
   Picking picking{named_gpus(code), std::vector<bool>(containers.size())};
+  // cuRAND picks only among its private data.
+  const bool picks_among_these = differ_on_purpose(code);
   // So are two of the 1,500 containers of cuDNN.
   std::erase_if(picking.gpus, [&](std::uint32_t sm) {
     const auto serves_it = [&](const Container* container) { return is_made_for(*container, sm); };
     return 100 * static_cast<std::size_t>(std::ranges::count_if(code, serves_it)) < code.size();
   });
   for (const Container* container : code) {
-    picking.general[static_cast<std::size_t>(container - containers.data())] = std::ranges::all_of(
-        picking.gpus, [&](std::uint32_t sm) { return is_made_for(*container, sm); });
+    picking.general[static_cast<std::size_t>(container - containers.data())] =
+        !picks_among_these || std::ranges::all_of(picking.gpus, [&](std::uint32_t sm) {
+          return is_made_for(*container, sm);
+        });
   }
   return picking;
 }

@@ -15,7 +15,8 @@
 namespace fatbin {
 namespace {
 
-void add_wheel(const std::string& path, const Blob& file, std::vector<ListedFile>& files) {
+void add_wheel(const std::string& path, const Blob& file, std::vector<ListedFile>& files,
+               const Complaint& complain) {
   const Wheel wheel(file);
   std::vector<ListedFile> members(wheel.members().size());
   wheel.for_each_member([&](std::size_t index, const Blob& content) {
@@ -24,17 +25,18 @@ void add_wheel(const std::string& path, const Blob& file, std::vector<ListedFile
       members[index] = {name, content.size() == 0 ? std::vector<Container>()
                                                   : read_any(content, Search::everywhere)};
     } catch (const Error& error) {
-      warn(formatted("{}: {}", name, error.what()));
+      complain(formatted("{}: {}", name, error.what()));
     }
   });
   std::ranges::move(members, std::back_inserter(files));
 }
 
-void add_listed_file(const std::string& path, std::vector<ListedFile>& files) {
+void add_listed_file(const std::string& path, std::vector<ListedFile>& files,
+                     const Complaint& complain) {
   const Blob file = read_file(path);
   about(path, [&] {
-    if (is_zip(file.bytes()) || path.ends_with(".whl")) {
-      add_wheel(path, file, files);
+    if (is_wheel(path, file.bytes())) {
+      add_wheel(path, file, files, complain);
     } else if (is_variant_list(file.bytes())) {
       for (const VariantList::Variant& variant : read_variant_list(file.bytes(), path).variants) {
         files.push_back({variant.path, read_any_file(variant.path, Search::everywhere)});
@@ -45,7 +47,8 @@ void add_listed_file(const std::string& path, std::vector<ListedFile>& files) {
   });
 }
 
-void add_listed_folder(const std::string& folder, std::vector<ListedFile>& files) {
+void add_listed_folder(const std::string& folder, std::vector<ListedFile>& files,
+                       const Complaint& complain) {
   std::vector<FolderEntry> entries = list_folder(folder);
   // A file is better known by its own name than by a link's.
   std::ranges::sort(entries, {},
@@ -55,19 +58,23 @@ void add_listed_folder(const std::string& folder, std::vector<ListedFile>& files
     const std::string path = from_path(to_path(folder) / to_path(entry.name));
     try {
       if (may_hold_device_code(path) && seen.insert(file_identity(path)).second) {
-        add_listed_file(path, files);
+        add_listed_file(path, files, complain);
       }
     } catch (const Error& error) {
-      warn(error.what());
+      complain(error.what());
     }
   }
 }
 
 }  // namespace
 
-std::vector<ListedFile> read_listed(const std::string& path) {
+bool is_wheel(const std::string& path, Bytes content) {
+  return is_zip(content) || path.ends_with(".whl");
+}
+
+std::vector<ListedFile> read_listed(const std::string& path, const Complaint& complain) {
   std::vector<ListedFile> files;
-  (is_folder(path) ? add_listed_folder : add_listed_file)(path, files);
+  (is_folder(path) ? add_listed_folder : add_listed_file)(path, files, complain);
   std::erase_if(files, [](const ListedFile& file) { return file.containers.empty(); });
   if (files.empty()) {
     files.push_back({path, {}});
