@@ -3,7 +3,7 @@ include_guard(GLOBAL)
 # Notes where to look for what is installed together with the package in `prefix`: the zstd of a
 # portable package or a conda environment, and NVIDIA's wheels beside Fatbin's own.
 function(_fatbin_look_around_package prefix)
-  set(folders lib/fatbin lib include)
+  set(folders libexec/fatbin/codecs lib include)
   list(TRANSFORM folders PREPEND "${prefix}/")
   set_property(GLOBAL PROPERTY _FATBIN_LIBRARY_FOLDERS "${folders}")
 

@@ -14,8 +14,11 @@ endforeach()
 foreach(codec IN ITEMS zstd lz4)
   if(codec IN_LIST fetched)
     string(TOUPPER "FATBIN_${codec}" key)
-    install(FILES "${${key}_LIBRARY}" DESTINATION lib/fatbin)
-    install(DIRECTORY "${${key}_INCLUDE_DIR}/" DESTINATION lib/fatbin)
-    target_link_directories(fatbin_nvfatbin_static INTERFACE $<INSTALL_INTERFACE:lib/fatbin>)
+    install(FILES "${${key}_LIBRARY}" DESTINATION libexec/fatbin/codecs)
+    install(DIRECTORY "${${key}_INCLUDE_DIR}/" DESTINATION libexec/fatbin/codecs)
+    target_link_directories(
+      fatbin_nvfatbin_static
+      INTERFACE $<INSTALL_INTERFACE:libexec/fatbin/codecs>
+    )
   endif()
 endforeach()

@@ -3,7 +3,8 @@ include(GNUInstallDirs)
 
 set(package_folder "${CMAKE_INSTALL_DATADIR}/cmake/Fatbin")
 
-install(TARGETS fatbin_tool fatbin_nvfatbin fatbin_nvfatbin_static EXPORT FatbinTargets)
+install(TARGETS fatbin_tool EXPORT FatbinTargets)
+install(TARGETS fatbin_nvfatbin fatbin_nvfatbin_static EXPORT FatbinApiTargets)
 install(FILES tool/nvfatbin/include/nvFatbin.h DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/fatbin")
 install(PROGRAMS scripts/wrap-toolkit DESTINATION libexec/fatbin)
 # Outside bin/, so that it shadows nothing until someone asks for it.
@@ -17,6 +18,7 @@ configure_package_config_file(
   cmake/package/FatbinConfig.cmake.in
   FatbinConfig.cmake
   INSTALL_DESTINATION "${package_folder}"
+  PATH_VARS CMAKE_INSTALL_LIBDIR
   NO_SET_AND_CHECK_MACRO
 )
 # The functions link nothing that was built for this machine, so a cross build can use them.
@@ -25,7 +27,9 @@ write_basic_package_version_file(
   COMPATIBILITY AnyNewerVersion
   ARCH_INDEPENDENT
 )
-install(EXPORT FatbinTargets NAMESPACE Fatbin:: DESTINATION "${package_folder}")
+foreach(targets IN ITEMS FatbinTargets FatbinApiTargets)
+  install(EXPORT ${targets} NAMESPACE Fatbin:: DESTINATION "${package_folder}")
+endforeach()
 install(
   FILES "${PROJECT_BINARY_DIR}/FatbinConfig.cmake" "${PROJECT_BINARY_DIR}/FatbinConfigVersion.cmake"
   DESTINATION "${package_folder}"

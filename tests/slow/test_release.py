@@ -72,7 +72,7 @@ def assert_serves_a_system_without_codecs(project, *options):
     project.define(f"{MAIN_JOB}\n{more}", "C", f"find_package(Fatbin {VERSION} EXACT REQUIRED)")
     project.configure(NO_CODECS, f"-DFATBIN_NVCC={program('nvcc')}", *options)
     log = project.build("--verbose")
-    assert "lib/fatbin/libzstd.a" in log
+    assert "libexec/fatbin/codecs/libzstd.a" in log
     assert_main_job(project)
     fatbin("repack", project.file("solid"), "-o", "unpacked.fatbin")
     assert slots("unpacked.fatbin") == ["cubin 80", "cubin 90", "ptx 90"]
@@ -104,6 +104,12 @@ def test_release(scratch):
         project.env = env
         log = assert_serves_a_system_without_codecs(project, f"-DCMAKE_PREFIX_PATH={prefix}")
         assert str(user.fatbin) in log
+
+    user.pip("install", "--target", "target", wheel)
+    project = Project(scratch / "of target").define(MAIN_JOB, "C")
+    project.configure(f"-DCMAKE_PREFIX_PATH={scratch}/target")
+    assert str(scratch / "target/bin/fatbin") in project.build("--verbose")
+    assert_main_job(project)
 
     deb = dist / f"fatbin_{VERSION}_amd64.deb"
     assert run("dpkg-deb", "--field", deb, "Depends").stdout == "libc6 (>= 2.28)\n"
