@@ -128,6 +128,8 @@ def test_mistakes(project):
         (f"{k} IMAGE ptx)\nset_property(TARGET k PROPERTY CUDA_ARCHITECTURES 80 90)", "only the"),
         (f"{k} IMAGE cubin COMPRESS size)", "COMPRESS cannot be used here"),
         (f"{k} IMAGE ptx PTXAS_OPTIONS -O1)", "PTXAS_OPTIONS cannot be used here"),
+        (f"{k} IMAGE ptx)\nfatbin_for_architectures(k 75 PTXAS_OPTIONS -O1)", "not assembled"),
+        (f"{k} IMAGE cubin ARCHITECTURES 80-virtual)", "stands for PTX"),
         (f"{k} IMAGE optix-ir LTO)", "OptiX IR cannot be linked"),
         (f"{k} b.cu IMAGE optix-ir)", "OptiX IR cannot be linked"),
         (f"{k} b.cu IMAGE ptx)", "PTX only under LTO"),
@@ -141,6 +143,9 @@ def test_mistakes(project):
         (f"{EMBED} missing.txt DATA)", "'missing.txt' does not exist"),
     ]:
         assert message in project.define(body, "C").configure_error(), body
+    idle = f"{k} IMAGE ptx COMPILE_OPTIONS -maxrregcount=24 NVLINK_OPTIONS -v)"
+    warnings = project.define(idle, "C").configure()
+    assert "'-maxrregcount' has no effect" in warnings and "nothing is linked" in warnings
     for content, cause in (("", "the file is empty"), ("text", "not a fatbin")):
         project.write("k.fatbin", content)
         project.define(f"{EMBED} k.fatbin)", "C").configure()
