@@ -29,7 +29,7 @@ std::string demangle(const std::string& symbol) {
 bool names_kernel(std::string_view name, const std::string& symbol) {
   consume(name, "void ");
   const auto without_anonymous = [](std::string_view text) {
-    return replace_all(std::string(text), "(anonymous namespace)::", "");
+    return replace_all(text, "(anonymous namespace)::", "");
   };
   // As a program would look it up through <name>.fatbin.hpp.
   return !detail::symbols_named({detail::Symbol(symbol)}, name).empty() ||
