@@ -1,4 +1,4 @@
-"""The packages of scripts/release.sh. All is one test, since it compiles the tool."""
+"""The packages. Those of scripts/release.sh are one test, since it compiles the tool."""
 
 import json
 import os
@@ -120,5 +120,11 @@ def test_release(scratch):
         assert b"BSD" in read(f"{prefix}/share/doc/fatbin/licenses/zstd")
 
 
-def test_conda_recipe_has_the_version():
-    assert f"\n  version: {VERSION}\n" in (ROOT / "cmake/package/conda/recipe.yaml").read_text()
+def test_conda_recipe_builds_and_passes_its_test(scratch):
+    builder = dependency("packaging/bin/rattler-build")
+    recipe = ROOT / "cmake/package/conda"
+    # The recipe must find its own toolkit and libraries.
+    env = {"PATH": "/usr/bin:/bin", "CUDAToolkit_ROOT": ""}
+    log = run(builder, "build", "--recipe", recipe, "--output-dir", "channel", env=env).output
+    assert "sm_90 runs cubin sm_90" in log and "example.whl/example/solid: 1 container" in log
+    assert list(scratch.glob(f"channel/linux-64/fatbin-{VERSION}-*.conda"))
