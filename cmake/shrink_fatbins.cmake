@@ -46,13 +46,15 @@ function(shrink_fatbins target)
     shrink
     "$<TARGET_FILE:${target}>"
     --in-place
+    --keep-time
     ${words}
   )
   if(NOT condition STREQUAL "1")
     list(TRANSFORM command REPLACE ".+" "$<${condition}:\\0>")
   endif()
-  # For a library with a VERSION, Ninja runs this step apart from the link. Other settings must not
-  # meet a file that is pruned already, so the link names them too, as a folder that does not exist.
+  # For a library with a VERSION, Ninja runs this step apart from the link, and would link again if
+  # the file's time changed. Other settings must not meet a file that is pruned already, so the link
+  # names them too, as a folder that does not exist.
   if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
     string(MD5 settings "${words};${arg_CONFIGURATIONS}")
     target_link_options(${target} PRIVATE "$<HOST_LINK:LINKER:-Lfatbin-shrink-${settings}>")

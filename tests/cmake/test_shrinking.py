@@ -3,7 +3,7 @@ import pytest
 from support.container import slots
 from support.project import GENERATORS, Project, count
 from support.shrinking import MAIN, READER, assembly, assert_only_for_90, dumped
-from support.tools import fatbin, read, run
+from support.tools import dependency, fatbin, program, read, run
 
 
 def reader_project(project, body):
@@ -164,3 +164,20 @@ def test_example_and_its_budget(project):
 def test_mistakes(project, call, expected):
     project.define(f"add_library(parts STATIC dump.c)\nadd_library(k SHARED dump.c)\n{call}", "C")
     assert expected in project.configure_error()
+
+
+def test_library_with_a_version_is_not_linked_again_when_the_linker_lists_its_inputs(scratch):
+    """Ninja then notes the library's time before the step that shrinks it."""
+    program("ld.lld")
+    project = reader_project(
+        Project(scratch, cmake=dependency("cmake-newest/bin/cmake")),
+        """add_library(k SHARED reader.cpp modules.s)
+        set_target_properties(k PROPERTIES VERSION 1.2)
+        shrink_fatbins(k GPUS 90)
+        add_executable(app main.cpp)
+        target_link_libraries(app k)""",
+    )
+    project.env = {"LDFLAGS": "-fuse-ld=lld"}
+    assert "--dependency-file" in project.build("--verbose")
+    assert_only_for_90(dumped(project.file("app")))
+    assert project.actions() == []

@@ -56,6 +56,9 @@ int run_shrink(const Arguments& arguments) {
   const std::string output = arguments.value("output").value_or("");
   require_distinct(arguments.options_files(), {output});
   Destinations destinations(arguments.operands(), form_of_output(arguments), output);
+  if (arguments.has("keep-time")) {
+    destinations.keep_times();
+  }
   const std::vector<Outcome> outcomes = shrink_all(destinations, options);
   for (const std::string& doubt : doubts_about(outcomes)) {
     warn(doubt);
@@ -67,11 +70,10 @@ int run_shrink(const Arguments& arguments) {
       ++failures;
     }
   }
-  if (failures == 0) {
-    destinations.commit();
-  } else if (failures == outcomes.size() || destinations.copies_a_folder()) {
+  if (failures != 0 && (failures == outcomes.size() || destinations.copies_a_folder())) {
     return 1;
   }
+  destinations.commit();
   write_standard_output(describe_outcomes(outcomes, options));
   return failures == 0 ? 0 : 1;
 }
@@ -100,6 +102,7 @@ Command shrink_command() {
         "Write the result to this file or folder. With several inputs, this is the folder that "
         "gets them all."},
        {"in-place", "", "", "Replace each file with its smaller version."},
+       {"keep-time", "", "", "Give each result the modification time of its input."},
        {"dry-run", "", "", "Show what would be saved, and change nothing."}},
       run_shrink};
 }

@@ -160,7 +160,24 @@ std::vector<std::vector<ShrinkItem>> Destinations::groups() const {
   return groups;
 }
 
+void Destinations::keep_times() {
+  for (const ShrinkItem& item : items_) {
+    std::error_code unreadable;  // That is reported when the file is read.
+    const fs::file_time_type time = fs::last_write_time(to_path(item.input), unreadable);
+    if (form_ != Form::dry_run && !unreadable) {
+      times_.emplace_back(item.output, time);
+    }
+  }
+}
+
 void Destinations::commit() {
+  on_file_system([&] {
+    for (const auto& [output, time] : times_) {
+      if (fs::exists(to_path(output)) && fs::last_write_time(to_path(output)) != time) {
+        fs::last_write_time(to_path(output), time);
+      }
+    }
+  });
   auto name = final_names_.begin();
   for (const TemporaryPath& folder : staged_) {
     on_file_system([&] { fs::rename(to_path(folder.path()), to_path(*name++)); });

@@ -1,6 +1,7 @@
 // Which files a command shrinks, and where each result goes.
 #pragma once
 
+#include <filesystem>
 #include <list>
 #include <vector>
 
@@ -27,6 +28,8 @@ class Destinations {
   /// Each group is the names of one file, which stay hard links to one file.
   [[nodiscard]] std::vector<std::vector<ShrinkItem>> groups() const;
   [[nodiscard]] bool copies_a_folder() const { return !staged_.empty(); }
+  /// Lets commit() give each result the time at which its input was last changed.
+  void keep_times();
   void commit();
 
  private:
@@ -38,6 +41,7 @@ class Destinations {
   std::vector<ShrinkItem> items_;
   std::list<TemporaryPath> staged_;
   Strings final_names_;
+  std::vector<std::pair<std::string, std::filesystem::file_time_type>> times_;
 };
 
 /// Makes `name` another name of `file`, in one step. False where there cannot be such a link.
