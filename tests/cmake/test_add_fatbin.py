@@ -227,8 +227,8 @@ def test_no_variable_is_read_uninitialised(project):
     )
     messages = project.configure("--warn-uninitialized", "--check-system-vars", "-Wno-error=dev")
     places = re.findall(r"\(dev\) at (.+?):\d+ \(\w+\): uninitialized variable", messages)
-    # CMake's own modules read some too.
-    assert places and [place for place in places if "/Modules/" not in place] == []
+    # CMake's own modules read some too, and so do the files that it generates for exports.
+    assert places and [at for at in places if not re.search(r"/Modules/|Targets\.cmake$", at)] == []
 
 
 @pytest.mark.parametrize("wrapper", ["script", "ccache"])

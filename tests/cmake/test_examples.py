@@ -29,7 +29,9 @@ def test_tutorial_goes_as_its_page_says(project):
 
     page = " ".join((ROOT / "docs/tutorial.md").read_text().split())
     assert "Warning" not in project.copy_example("tutorial").configure()
-    assert re.findall(r"(\S+) \.+[ *]+(Passed|Skipped)", ctest())[-3:] == [
+    results = re.findall(r"(\S+) \.+[ *]+(Passed|Skipped)", ctest())
+    # A recent CMake also runs the test that counts the GPUs.
+    assert sorted(result for result in results if result[0] != "fatbin.count_gpus") == [
         ("kernels.check", "Passed"),
         ("kernels.load", "Skipped"),
         ("squares", "Skipped"),

@@ -4,7 +4,7 @@ import pytest
 
 from support.project import DUMP
 from support.samples import cubin, packed, ptx
-from support.tools import cuobjdump, fatbin, program, read, refusal, run, write
+from support.tools import cuobjdump, fatbin, nvcc, program, read, refusal, run, write
 
 FORMS = {"--object": "k.o", "--source": "k.c"}
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
@@ -31,8 +31,13 @@ def test_program_holds_the_bytes(form, options):
     file = packed("k.fatbin", "elf:80", "elf:90", "ptx:90")
     assert dumped("dump.c", embed(file, form), "-std=c99", *STRICT, *options) == read(file)
     assert re.search(r"GNU_STACK.* RW ", run("readelf", "-lW", "app").stdout)
-    listed = re.findall(r"sm_\d+\.\w+", cuobjdump("-lelf", "-lptx", "app"))
-    assert listed == ["sm_80.cubin", "sm_90.cubin", "sm_90.ptx"]
+    listed = re.findall(r"sm_\d+\.\w+", cuobjdump("-lelf", "-lptx", "app", status=None))
+    if options == ["-static"] and not listed:
+        # With some releases of glibc, cuobjdump reads no static program, not even one from nvcc.
+        nvcc(write("k.cu", "__global__ void k() {}\nint main() {}"), "-Xcompiler=-static")
+        assert cuobjdump("-lelf", "a.out", status="failure") == ""
+    else:
+        assert listed == ["sm_80.cubin", "sm_90.cubin", "sm_90.ptx"]
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
