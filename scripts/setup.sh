@@ -167,7 +167,7 @@ if [ "$level" != demo ]; then
   # apt stays in the foreground, where sudo can ask for a password.
   apt_install "${packages[@]}"
   command -v ld.gold >/dev/null || apt_install_if_offered binutils-gold
-  apt_install_if_offered mold sccache clang{,-tools}-{19,22} clangd-22 llvm-14 llvm-19
+  apt_install_if_offered mold sccache clang{,-tools}-{19,22} clangd-22 llvm-{14,19,22}
   [ "$level" != all ] || apt_install_if_offered chromium
   debian=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep '/debian/$' | sed 1q || true)
   if [ "$level" = all ] && [ -n "$debian" ]; then

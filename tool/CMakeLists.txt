@@ -8,7 +8,7 @@ if(NOT PROJECT_IS_TOP_LEVEL)
     string(TOUPPER "${configuration}" configuration)
     set(CMAKE_CXX_FLAGS_${configuration} "")
   endforeach()
-  add_compile_options($<$<CXX_COMPILER_ID:GNU,Clang>:-O2>)
+  set_property(DIRECTORY APPEND PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU,Clang>:-O2>)
 endif()
 
 file(

@@ -226,7 +226,7 @@ def test_no_variable_is_read_uninitialised(project):
         "C",
     )
     messages = project.configure("--warn-uninitialized", "--check-system-vars", "-Wno-error=dev")
-    places = re.findall(r"\(dev\) at (.+?):\d+ \(\w+\): uninitialized variable", messages)
+    places = re.findall(r"\(\w+\) at (.+?):\d+ \(\w+\): uninitialized variable", messages)
     # CMake's own modules read some too, and so do the files that it generates for exports.
     assert places and [at for at in places if not re.search(r"/Modules/|Targets\.cmake$", at)] == []
 

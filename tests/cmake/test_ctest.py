@@ -44,7 +44,7 @@ def test_device_library_is_checked_for_linking(project):
         enable_testing()
         add_fatbin_test(k GPUS 8.6 sm_90)"""
     ).build()
-    assert "0 tests failed out of 1" in ctest(project)
+    assert re.search("100% tests passed.* out of 1\n", ctest(project))
 
 
 @pytest.mark.parametrize("visible, expected", [(None, ["0", "1", "2"]), ("7,5,6", ["5", "6", "7"])])

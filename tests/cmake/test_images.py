@@ -81,7 +81,10 @@ def test_dependencies_usage_and_installation(scratch, generator):
         install(TARGETS own FILE_SET fatbin DESTINATION share)
         {EMBED} own NAME k)""",
         "C",
-    ).build()
+    )
+    # For the warning of CMake 4.5 that docs/troubleshooting.md describes.
+    project.configure(*(["-Wno-error=author"] if "Makefiles" in generator else []))
+    project.build()
     assert b"1001;" in project.dumped() and b".target sm_75" in project.dumped()
     project.write("include/n.h", "#define N (BASE + 2)")
     assert count(project.actions(), "dump.c") == 0 and b"1002;" in project.dumped()

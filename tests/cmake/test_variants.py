@@ -1,6 +1,7 @@
 """VARIANT, EXCLUDE_VARIANT and VARIANTS_FILE."""
 
 import json
+import re
 
 import pytest
 
@@ -129,7 +130,6 @@ def test_bad_variants_file(project):
     assert "v.json' must be a file" in project.configure_error()
     for text, message in [
         ("", "is not JSON"),
-        ('[\n{"N": 1}\n{"N": 2}]', "is not JSON: Line 3"),
         ('{"N": 1}', "v.json:1: expected an array"),
         ("[ ]", "v.json:1: the array is empty"),
         ('[{"N": 1},\n\n2]', "v.json:3: expected an object"),
@@ -147,6 +147,9 @@ def test_bad_variants_file(project):
     ]:
         project.write("v.json", text)
         assert message in project.configure_error(), text
+    # CMake's parser gives the line's number, or from release 4.5 on its text.
+    project.write("v.json", '[\n{"N": 1}\n{"N": 2}]')
+    assert re.search(r'is not JSON: Line 3|is not JSON:.* {"N": 2}] \^', project.configure_error())
 
 
 def test_bad_matrix(project):

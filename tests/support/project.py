@@ -73,6 +73,8 @@ class Project:
         result = run(
             self.cmake,
             *("-S", self.source, "-B", self.binary, "-G", self.generator, "-Werror=dev"),
+            # The tests use add_compile_options on purpose, of which CMake 4.5 disapproves.
+            "-Wno-non-target-directive",
             f"-DCMAKE_PREFIX_PATH={PREFIX}",
             *options,
             status=status,

@@ -20,6 +20,7 @@ each_clang = pytest.mark.parametrize("version", [19, 22])
 
 def clang(version, *words):
     program(f"clang-linker-wrapper-{version}")
+    program(f"llvm-objdump-{version}")
     # clang 19 needs the option --image, which the fatbinary of CUDA 13 has dropped.
     packer = PREFIX / "libexec/fatbin"
     options = ["-B", packer, f"--cuda-path={toolkit()}", "--offload-new-driver"]

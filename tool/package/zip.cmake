@@ -13,8 +13,8 @@ endif()
 if(missing)
   message(
     STATUS
-    "Fatbin: the tool will refuse wheels. They need libzip and Mbed TLS (Debian and Ubuntu: "
-    "libzip-dev libmbedtls-dev), and there is no ${missing}."
+    "Fatbin: the tool will refuse wheels, which need libzip and Mbed TLS. "
+    "Install ${missing}."
   )
   target_sources(fatbin_internal PRIVATE package/no_zip.cpp)
   return()

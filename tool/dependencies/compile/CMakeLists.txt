@@ -14,7 +14,7 @@ else()
   set(library mbedcrypto)
   set(files base64.c constant_time.c platform_util.c sha256.c)
   list(TRANSFORM files PREPEND library/)
-  include_directories("${SOURCE}/include")
+  set_property(DIRECTORY PROPERTY INCLUDE_DIRECTORIES "${SOURCE}/include")
   install(DIRECTORY "${SOURCE}/include/" TYPE INCLUDE)
 endif()
 
