@@ -1,5 +1,6 @@
 """A downstream CMake project in a scratch folder."""
 
+import functools
 import re
 import shutil
 import time
@@ -30,6 +31,13 @@ int main(int argc, char** argv) {
 
 # How `define` starts a project that has a compiler to detect.
 HEAD = re.compile(r"cmake_minimum_required\(.*\)\nproject\(user LANGUAGES (?!NONE)[A-Z ]+\)\n")
+
+
+@functools.cache
+def allowing_folder_settings(cmake):
+    """The tests use add_compile_options on purpose. CMake 4.5 warns of it; 4.4 refuses the flag."""
+    version = re.search(r"(\d+)\.(\d+)", run(cmake, "--version").stdout).groups()
+    return ["-Wno-non-target-directive"] if tuple(map(int, version)) >= (4, 5) else []
 
 
 class Project:
@@ -73,8 +81,7 @@ class Project:
         result = run(
             self.cmake,
             *("-S", self.source, "-B", self.binary, "-G", self.generator, "-Werror=dev"),
-            # The tests use add_compile_options on purpose, of which CMake 4.5 disapproves.
-            "-Wno-non-target-directive",
+            *allowing_folder_settings(self.cmake),
             f"-DCMAKE_PREFIX_PATH={PREFIX}",
             *options,
             status=status,
