@@ -32,27 +32,12 @@ function(
   endif()
   _fatbin_get(consumer/${consumer}/${name} EMBEDDING)
   _fatbin_get(${EMBEDDING} SUFFIX)
-  set(
-    fields
-    NAME
-    ${name}
-    TAG
-    "${SUFFIX}"
-    SOLID
-    0
-  )
+  set(is_solid 0)
   if(solid)
-    set(
-      fields
-      NAME
-      ${name}
-      TAG
-      "${SUFFIX}"
-      SOLID
-      1
-    )
+    set(is_solid 1)
   endif()
 
+  set(fields "")
   set(template module.hpp.in)
   if(NOT macros STREQUAL "")
     set(template variant_modules.hpp.in)
@@ -76,6 +61,6 @@ function(
       "${arguments}"
     )
   endif()
-  _fatbin_render(${template} text ${fields})
+  _fatbin_render(${template} text NAME ${name} TAG "${SUFFIX}" SOLID ${is_solid} ${fields})
   _fatbin_write("${folder}/${name}.fatbin.hpp" "${text}")
 endfunction()
