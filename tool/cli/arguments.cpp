@@ -53,8 +53,11 @@ Options with_common_options(Options options) {
   return options;
 }
 
-Arguments::Arguments(const Options& options, const Strings& words) {
+Arguments::Arguments(const Options& options, const Strings& words, bool passes_on) {
   parse(with_common_options(options), words, 0);
+  if (!passes_on) {
+    extend(operands_, std::exchange(passed_on_, {}));
+  }
 }
 
 void Arguments::parse(const Options& options, const Strings& words, int depth) {
@@ -94,7 +97,7 @@ void Arguments::include(const Options& options, const std::string& path, int dep
     throw Error("options files include one another in a loop, or more than {} deep",
                 limits::options_file_depth);
   }
-  const Blob file = read_file(options_files_.emplace_back(path));
+  const Blob file = read_file(options_files_.emplace_back(path), limits::options_file_bytes);
   about(path, [&] {
     included_bytes_ += std::max<std::uint64_t>(file.size(), 1024);
     if (included_bytes_ > limits::options_file_bytes) {

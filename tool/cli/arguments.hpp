@@ -35,7 +35,8 @@ class Arguments {
     std::string value;
   };
 
-  Arguments(const Options& options, const Strings& words);
+  /// The words after `--` are operands, unless the command `passes_on` to another program.
+  Arguments(const Options& options, const Strings& words, bool passes_on = false);
 
   [[nodiscard]] bool has(std::string_view name) const { return value(name).has_value(); }
   [[nodiscard]] std::optional<std::string> value(std::string_view name) const;

@@ -4,6 +4,7 @@
 #include "cli/command.hpp"
 #include "cli/help.hpp"
 #include "cli/step_commands.hpp"
+#include "image/gpus.hpp"
 #include "support/error.hpp"
 #include "support/file.hpp"
 #include "support/platform.hpp"
@@ -26,16 +27,29 @@ Command take_command(Strings& words) {
   return pack_command();
 }
 
+bool is_gpu_list(std::string_view word) {
+  try {
+    return !parse_gpus(word).empty();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 void check_operands(const Command& command, const Arguments& arguments) {
   const Strings& operands = arguments.operands();
   const std::size_t most = command.operands == Command::Operands::one ? 1 : 0;
+  for (const std::string& word : arguments.has("gpu") ? operands : Strings()) {
+    if (std::error_code missing;
+        !std::filesystem::exists(to_path(word), missing) && is_gpu_list(word)) {
+      throw Error(
+          "there is no file '{0}'; to name several GPUs, use commas or quotes, as in --gpu {1},{0}",
+          word, arguments.values("gpu").back());
+    }
+  }
   if (command.operands != Command::Operands::several && operands.size() > most) {
     throw Error("stray word '{}'; {}", printable(operands[most]),
                 operands[most].starts_with('#') ? "options files have no comments"
                                                 : "--help lists the commands and options");
-  }
-  if (!command.passes_on && !arguments.passed_on().empty()) {
-    throw Error("stray word '{}' after '--'", printable(arguments.passed_on().front()));
   }
   if (command.operands != Command::Operands::none && operands.empty()) {
     throw Error("name {}: {}", command.operand, usage_of(command));
@@ -48,7 +62,7 @@ int run(Strings words) {
     return 1;
   }
   const Command command = take_command(words);
-  const Arguments arguments(command.options, words);
+  const Arguments arguments(command.options, words, command.passes_on);
   if (arguments.has("help")) {
     write_standard_output(help_for(command));
     return 0;

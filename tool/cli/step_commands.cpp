@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "cli/common_options.hpp"
 #include "steps/clang.hpp"
 #include "steps/gpu_test.hpp"
 #include "steps/llvm.hpp"
@@ -25,7 +26,9 @@ StepOutput output_of(const Arguments& arguments, bool read_options_files = false
                     arguments.has("keep-unchanged") && !read_options_files);
 }
 
-Arch arch_of(const Arguments& arguments) { return Arch::parse_any(arguments.required("arch")); }
+Arch arch_of(const Arguments& arguments) {
+  return parse_gpus(arguments.required("arch")).at(0).arch;
+}
 
 std::set<std::string> set_of(const Arguments& arguments, std::string_view option) {
   const Strings items = arguments.cmake_list(option);
@@ -300,6 +303,21 @@ std::vector<Command> step_commands() {
             {"relocatable", "", "", "Leave the result relocatable."}},
            none),
       step("step concatenate", "Join fatbins into one file.", run_concatenate, {input}, none),
+      {"step gpus",
+       "LIST",
+       "Print these GPUs as CUDA_ARCHITECTURES has them.",
+       one,
+       {},
+       [](const Arguments& arguments) {
+         Strings names;
+         for (const GpuSpelling& gpu : read_gpus(arguments.operands().front(), {})) {
+           names.push_back(gpu.arch.name() + (gpu.real == gpu.with_ptx ? ""
+                                              : gpu.real               ? "-real"
+                                                                       : "-virtual"));
+         }
+         write_standard_output(join(names, ";"));
+         return 0;
+       }},
       {"step gpu-resources",
        "FILE",
        "Write CTest's list of this machine's GPUs.",

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cuda/library.hpp"
+#include "cuda/toolkit.hpp"
 
 namespace fatbin {
 namespace {
@@ -17,17 +18,8 @@ Strings library_names() {
 }
 
 std::string find_in_toolkits() {
-  Strings roots = {environment("CUDAToolkit_ROOT"), environment("CUDA_HOME"),
-                   environment("CUDA_PATH")};
   std::error_code ignored;
-  for (const std::string& folder : split(environment("PATH"), on_windows ? ";" : ":")) {
-    if (fs::exists(to_path(folder) / (on_windows ? "nvcc.exe" : "nvcc"), ignored)) {
-      roots.push_back(folder + "/..");
-    }
-  }
-  roots.emplace_back("/usr/local/cuda");
-  std::erase(roots, "");
-  for (const std::string& root : roots) {
+  for (const std::string& root : toolkit_roots()) {
     for (const char* folder : {"lib64", "lib", "bin", "bin/x64"}) {
       for (const std::string& name : library_names()) {
         if (const fs::path path = to_path(root) / folder / name; fs::exists(path, ignored)) {

@@ -16,18 +16,6 @@ std::optional<Arch> Arch::parse(std::string_view text) {
   return Arch{*sm, text == "a" ? Suffix::exact : Suffix::family};
 }
 
-Arch Arch::parse_any(std::string_view text) {
-  std::string_view rest = text;
-  if (!consume(rest, "sm_")) {
-    consume(rest, "compute_");
-  }
-  const auto arch = parse(replace_all(rest, ".", ""));
-  if (!arch || arch->sm < 10) {
-    throw Error("'{}' is not an architecture; write it like 90, 90a, sm_90 or 9.0", text);
-  }
-  return *arch;
-}
-
 std::string Arch::name() const {
   std::string text = std::to_string(sm);
   if (suffix != Suffix::none) {

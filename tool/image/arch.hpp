@@ -18,8 +18,6 @@ struct Arch {
 
   /// Takes only the form that name() gives.
   static std::optional<Arch> parse(std::string_view text);
-  /// For people: also takes `sm_90`, `compute_90` and `9.0`.
-  static Arch parse_any(std::string_view text);
 
   [[nodiscard]] std::string name() const;
   auto operator<=>(const Arch&) const = default;

@@ -1,7 +1,6 @@
 #include "image/compatibility.hpp"
 
 #include <algorithm>
-#include <array>
 #include <limits>
 
 namespace fatbin {
@@ -87,31 +86,6 @@ GpuRange gpus_for(Kind kind, Arch arch) {
     return {arch.sm, (current_number(arch.sm) / 10 * 10) + 9};
   }
   return {arch.sm, any_newer_gpu};
-}
-
-Version first_driver_for_gpu(std::uint32_t sm) {
-  constexpr std::array<std::pair<std::uint32_t, Version>, 14> releases = {{
-      {75, {10, 0}},
-      {80, {11, 0}},
-      {86, {11, 1}},
-      {87, {11, 4}},
-      {88, {13, 0}},
-      {89, {11, 8}},
-      {90, {11, 8}},
-      {100, {12, 8}},
-      {101, {12, 8}},
-      {103, {12, 9}},
-      {107, {13, 4}},
-      {110, {13, 0}},
-      {120, {12, 8}},
-      {121, {12, 9}},
-  }};
-  for (const auto& [gpu, release] : releases) {
-    if (gpu == sm) {
-      return release;
-    }
-  }
-  return sm > releases.back().first ? releases.back().second : Version{};
 }
 
 Version oldest_driver_for(Kind kind, Version code_version, std::uint32_t sm) {

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "image/arch.hpp"
+#include "image/gpus.hpp"
 #include "image/kind.hpp"
 
 namespace fatbin {
@@ -29,11 +29,6 @@ struct GpuRange {
 /// Holds every GPU that the image may serve, but can hold others between them.
 GpuRange gpus_for(Kind kind, Arch arch);
 
-/// The number that the GPU `sm` has from CUDA 13 on, which renamed 101 to 110.
-constexpr std::uint32_t current_number(std::uint32_t sm) { return sm == 101 ? 110 : sm; }
-
-/// The CUDA version of the first driver that knows the GPU `sm`; for an unknown one, a lower bound.
-Version first_driver_for_gpu(std::uint32_t sm);
 /// The CUDA version of the oldest driver that can use such an image on the GPU `sm`.
 Version oldest_driver_for(Kind kind, Version code_version, std::uint32_t sm);
 

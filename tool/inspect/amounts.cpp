@@ -26,19 +26,29 @@ std::string readable(std::uint64_t bytes) {
 }
 
 std::optional<std::uint64_t> parse_size(std::string_view text) {
-  const std::string_view number = text.substr(0, text.find_first_not_of("0123456789."));
-  text.remove_prefix(number.size());
-  consume(text, " ");
-  const auto unit = std::ranges::find(size_units, text.empty() ? "B" : text);
-  const std::size_t point = std::min(number.find('.'), number.size());
-  std::string fraction(number.substr(std::min(point + 1, number.size())));
-  const auto places = 3 * static_cast<std::size_t>(unit - size_units.begin());
-  if (unit == size_units.end() || point == 0 || point + places > 18 || fraction.size() > places ||
-      contains(fraction, ".")) {
+  const std::string plain = lower_case(join(split(text, white_space), " "));
+  std::string_view unit = plain;
+  const std::string_view number = unit.substr(0, unit.find_first_not_of("0123456789."));
+  unit.remove_prefix(number.size());
+  consume(unit, " ");
+  const std::size_t power = unit.empty() ? 0 : std::string_view("kmgt").find(unit[0]) + 1;
+  unit.remove_prefix(power == 0 ? 0 : 1);
+  const std::uint64_t base = power != 0 && consume(unit, "i") ? 1024 : 1000;
+  const std::string digits = replace_all(number, ".", "");
+  const std::size_t places = digits.size() - std::min(number.find('.'), digits.size());
+  // Within these bounds nothing below overflows.
+  if ((!unit.empty() && unit != "b" && unit != "bytes") || digits.empty() ||
+      number.size() > digits.size() + 1 || places > std::min<std::size_t>(3 * power, 6) ||
+      digits.size() - places + (3 * power) > 18) {
     return std::nullopt;
   }
-  fraction.resize(places, '0');
-  return std::stoull(std::string(number.substr(0, point)) + fraction);
+  std::uint64_t scale = 1;
+  for (std::size_t step = 0; step < power; ++step) {
+    scale *= base;
+  }
+  const std::string fraction = digits.substr(digits.size() - places) + std::string(6 - places, '0');
+  return (std::stoull("0" + digits.substr(0, digits.size() - places)) * scale) +
+         (std::stoull(fraction) * scale / 1'000'000);
 }
 
 std::string percentage(std::uint64_t part, std::uint64_t whole) {

@@ -7,9 +7,9 @@
 namespace fatbin {
 namespace {
 
-/// Messages quote names from anywhere. They keep their lines and tabs, which a compiler's log has.
+/// Messages quote names from anywhere, and each is one line.
 void print_message(const char* severity, std::string_view message) {
-  std::fprintf(stderr, "fatbin: %s: %s\n", severity, printable(message, "\n\t").c_str());
+  std::fprintf(stderr, "fatbin: %s: %s\n", severity, printable(message).c_str());
 }
 
 }  // namespace

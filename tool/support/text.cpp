@@ -36,6 +36,14 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
   return result.append(text);
 }
 
+std::string lower_case(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) {
+    c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  }
+  return result;
+}
+
 bool consume(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) {
     return false;
@@ -71,7 +79,7 @@ std::string clean_text(std::string_view text) {
   return replace_all(text, "\r\n", "\n");
 }
 
-std::string printable(std::string_view text, std::string_view kept) {
+std::string printable(std::string_view text) {
   std::string result;
   for (const char c : text) {
     const auto byte = static_cast<unsigned char>(c);
@@ -79,7 +87,7 @@ std::string printable(std::string_view text, std::string_view kept) {
     if (byte >= 0x80 && byte < 0xa0 && result.ends_with('\xc2')) {
       result.back() = '?';
     } else {
-      result += (byte < ' ' || byte == 0x7f) && !contains(kept, {&c, 1}) ? '?' : c;
+      result += byte < ' ' || byte == 0x7f ? '?' : c;
     }
   }
   return result;

@@ -34,6 +34,8 @@ inline void extend(Strings& strings, const Strings& more) {
 Strings split(std::string_view text, std::string_view separators);
 std::string join(std::span<const std::string> parts, std::string_view separator);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+/// Changes only the letters of ASCII.
+std::string lower_case(std::string_view text);
 
 /// Removes `prefix` from the front of `text` if it is there.
 bool consume(std::string_view& text, std::string_view prefix);
@@ -48,7 +50,7 @@ void refuse_utf16(std::string_view text);
 /// Text as an editor saved it, without a byte order mark and with LF line ends.
 std::string clean_text(std::string_view text);
 
-/// For names from a file that go to a terminal: control characters but the `kept` become `?`.
-std::string printable(std::string_view text, std::string_view kept = "");
+/// For names from a file that go to a terminal: control characters become `?`.
+std::string printable(std::string_view text);
 
 }  // namespace fatbin
