@@ -29,9 +29,21 @@ bool is_relocatable(const Entry& entry) {
 }
 
 bool is_relocatable(const Container& container) {
-  return !container.entries.empty() &&
-         std::ranges::all_of(container.entries,
-                             [](const Entry& entry) { return is_relocatable(entry); });
+  return !container.entries.empty() && container.entries.front().kind() != Kind::note &&
+         std::ranges::all_of(container.entries, [](const Entry& entry) {
+           return entry.kind() == Kind::note || is_relocatable(entry);
+         });
+}
+
+std::vector<std::uint64_t> sizes_of(std::span<const Container> containers) {
+  std::vector<std::uint64_t> sizes;
+  for (const Container& container : containers) {
+    sizes.push_back(container.solid ? 0 : container.stored.size());
+    for (const Entry& entry : container.entries) {
+      sizes.back() += container.solid ? entry.size() : 0;
+    }
+  }
+  return sizes;
 }
 
 Container read_container(const Blob& data) {

@@ -37,12 +37,19 @@ struct Container {
   bool among_other_data = false;
   /// It comes from the section of clang's offload driver, so `stored` need not be a fatbin.
   bool offloaded = false;
+  /// Its wrapper says that a device link made it.
+  bool is_link_result = false;
+  /// Its place among the containers of its file.
+  std::size_t number = 0;
 };
 
 /// Is it an input for a device link? This decodes a cubin.
 bool is_relocatable(const Entry& entry);
 /// Does it have images, and only such inputs?
 bool is_relocatable(const Container& container);
+
+/// About how many bytes the work on each container handles.
+std::vector<std::uint64_t> sizes_of(std::span<const Container> containers);
 
 /// Reads the container at the start of `data`.
 Container read_container(const Blob& data);

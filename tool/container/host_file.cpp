@@ -5,6 +5,7 @@
 #include "container/offload.hpp"
 #include "container/search.hpp"
 #include "container/solid.hpp"
+#include "container/wrappers.hpp"
 #include "image/cubin.hpp"
 #include "object/archive.hpp"
 #include "object/coff_reader.hpp"
@@ -97,12 +98,17 @@ class Collector {
       read_offloaded(file, offload_sections(file.bytes(), sections));
     }
     if (search == Search::everywhere) {
-      search_in(file, uncovered_parts(std::move(sections), std::span(containers_).subspan(first)));
+      search_in(file, uncovered_parts(sections, std::span(containers_).subspan(first)));
     }
     for (Container& container : std::span(containers_).subspan(first)) {
       container.archive_member = archive_member;
       container.host = is_linked_file(file.bytes()) ? Container::Host::program_or_library
                                                     : Container::Host::object;
+    }
+    if (const auto wrappers = std::ranges::find_if(
+            sections, [](const Section& one) { return is_named(one, section::wrappers); });
+        wrappers != sections.end()) {
+      mark_link_results(file.bytes(), wrappers->content, std::span(containers_).subspan(first));
     }
   }
 
@@ -234,6 +240,7 @@ class Collector {
     if (entry_count_ > limits::entries_per_file) {
       throw Error("more than {} images in one file is over the limit", limits::entries_per_file);
     }
+    container.number = containers_.size();
     return containers_.emplace_back(std::move(container)).stored.size();
   }
 

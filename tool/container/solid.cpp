@@ -47,6 +47,9 @@ std::vector<Container> read_solid(const Blob& data) {
   std::vector<Container> modules(std::max(fatbin2_module_count(decoder), 1U),
                                  {.entries = {}, .stored = stored.slice(0, 0), .solid = true});
   modules.front().stored = stored;
+  for (std::size_t number = 0; number < modules.size(); ++number) {
+    modules[number].number = number;
+  }
   for (std::uint32_t index = 0; index < fatbin2_image_count(decoder); ++index) {
     modules[fatbin2_describe(decoder, index).module].entries.push_back(entry_of(pack, index));
   }

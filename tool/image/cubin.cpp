@@ -24,13 +24,18 @@ bool has_exact_attribute(Bytes section) {
   return false;
 }
 
-std::vector<std::string_view> kernel_symbols(Bytes cubin) {
-  constexpr std::uint8_t function = 2;
+constexpr std::uint8_t function_symbol = 2;
+
+bool is_kernel(const elf::Symbol& symbol) {
   constexpr std::uint8_t cuda_entry = 0x10;
+  return (symbol.info & 0xf) == function_symbol && (symbol.other & cuda_entry) != 0 &&
+         symbol.section != 0;
+}
+
+std::vector<std::string_view> kernel_symbols(Bytes cubin) {
   std::vector<std::string_view> names;
   for (const auto& [name, record] : ElfFile(cubin).symbols()) {
-    if ((record.info & 0xf) == function && (record.other & cuda_entry) != 0 &&
-        record.section != 0) {
+    if (is_kernel(record)) {
       names.push_back(name);
     }
   }
@@ -110,6 +115,32 @@ std::uint64_t cubin_size(Bytes padded) {
 Strings cubin_kernels(Bytes cubin) {
   const std::vector<std::string_view> names = kernel_symbols(cubin);
   return {names.begin(), names.end()};
+}
+
+ImageSymbols cubin_symbols(Bytes cubin) {
+  constexpr int local = 0;
+  constexpr int global = 1;
+  constexpr int object_symbol = 1;
+  constexpr int cuda_object_symbol = 13;
+  ImageSymbols symbols;
+  for (const auto& [name, record] : ElfFile(cubin).symbols()) {
+    const int type = record.info & 0xf;
+    const int binding = record.info >> 4;
+    if (is_kernel(record)) {
+      symbols.kernels.emplace_back(name);
+      if (binding != local) {
+        symbols.public_kernels.emplace_back(name);
+      }
+    } else if (record.section == 0) {
+      if (type == function_symbol && binding == global) {
+        symbols.missing_functions.emplace_back(name);
+      }
+    } else if (type == object_symbol || type == cuda_object_symbol ||
+               (type == function_symbol && binding != local)) {
+      symbols.definitions.emplace_back(name);
+    }
+  }
+  return symbols;
 }
 
 KernelSizes cubin_kernel_sizes(Bytes cubin) {

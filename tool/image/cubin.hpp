@@ -1,6 +1,7 @@
 #pragma once
 
 #include "image/arch.hpp"
+#include "image/image_symbols.hpp"
 #include "image/kernel_sizes.hpp"
 #include "support/bytes.hpp"
 #include "support/text.hpp"
@@ -31,6 +32,7 @@ Bytes cubin_compatibility_section(Bytes cubin);
 std::uint64_t cubin_size(Bytes padded);
 
 Strings cubin_kernels(Bytes cubin);
+ImageSymbols cubin_symbols(Bytes cubin);
 /// A kernel has the sections that are named after it. Headers and the tables of symbols and names
 /// count for nothing.
 KernelSizes cubin_kernel_sizes(Bytes cubin);

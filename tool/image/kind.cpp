@@ -18,13 +18,14 @@ struct KindName {
   std::string_view extension;
 };
 
-constexpr std::array<KindName, 8> kind_names = {{
+constexpr std::array<KindName, 9> kind_names = {{
     {Kind::ptx, "ptx", "ptx"},
     {Kind::cubin, "cubin", "cubin"},
     {Kind::ltoir, "ltoir", "ltoir"},
     {Kind::index, "index", "index"},
     {Kind::relocatable_ptx, "reloc-ptx", "ptx"},
     {Kind::tileir, "tileir", "tilebc"},
+    {Kind::note, "note", "note"},
     {Kind::optix_ir, "optix-ir", "optixir"},
     {Kind::llvm_ir, "llvm-ir", "bc"},
 }};
@@ -40,7 +41,9 @@ const KindName* find_kind(Kind kind) {
 
 }  // namespace
 
-bool is_known(Kind kind) { return find_kind(kind) != nullptr && !is_foreign(kind); }
+bool is_known(Kind kind) {
+  return find_kind(kind) != nullptr && !is_foreign(kind) && kind != Kind::note;
+}
 
 std::string name_of(Kind kind) {
   const KindName* row = find_kind(kind);

@@ -18,6 +18,8 @@ enum class Kind : std::uint16_t {
   relocatable_ptx = 64,
   tileir = 128,
   group = 256,
+  /// Our own, which drivers skip: see container/note.hpp.
+  note = 0x4642,
   /// These two are our own numbers, for code that no fatbin holds. They are never written.
   optix_ir = 0xfe01,
   llvm_ir = 0xfe02,

@@ -51,6 +51,18 @@ class Words {
     return text_.substr(start, at_ - start);
   }
 
+  /// Passes over what is in parentheses, if that comes next.
+  void skip_parentheses() {
+    if (const std::size_t at = text_.find_first_not_of(white_space, at_);
+        at != std::string_view::npos && text_[at] == '(') {
+      std::size_t open = 0;
+      for (at_ = at; at_ < text_.size() && (at_ == at || open != 0); ++at_) {
+        open += text_[at_] == '(' ? 1U : 0U;
+        open -= text_[at_] == ')' ? 1U : 0U;
+      }
+    }
+  }
+
   /// The position after the last outermost block that has been passed.
   [[nodiscard]] std::size_t end_of_block() const { return end_of_block_; }
   [[nodiscard]] bool in_block() const { return depth_ != 0; }
@@ -70,6 +82,16 @@ class Words {
   std::size_t depth_ = 0;
   std::size_t end_of_block_ = 0;
 };
+
+/// The name that a declaration declares, after its types, sizes and attributes.
+std::string_view declared_name(Words& words) {
+  std::string_view word;
+  do {
+    words.skip_parentheses();
+    word = words.next();
+  } while (!word.empty() && (word.starts_with('.') || is_digit(word.front())));
+  return word;
+}
 
 /// Follows the braces and statements of PTX, to tell whether it may end where it does.
 class Outline {
@@ -231,6 +253,42 @@ Strings ptx_kernels(std::string_view text) {
   std::ranges::sort(names);
   names.erase(std::unique(names.begin(), names.end()), names.end());
   return names;
+}
+
+ImageSymbols ptx_symbols(std::string_view text) {
+  ImageSymbols symbols;
+  std::set<std::string_view> declared;
+  std::set<std::string_view> used;
+  Words words(text);
+  std::string_view previous;
+  for (auto word = words.next(); !word.empty(); previous = std::exchange(word, words.next())) {
+    const bool is_public = previous == ".visible" || previous == ".weak";
+    if (words.in_block() || !word.starts_with('.')) {
+      if (declared.contains(word)) {
+        used.insert(word);
+      }
+    } else if (word == ".entry" && previous != ".extern") {
+      symbols.kernels.emplace_back(declared_name(words));
+      if (is_public) {
+        symbols.public_kernels.push_back(symbols.kernels.back());
+      }
+    } else if (word == ".func") {
+      const std::string_view name = declared_name(words);
+      if (previous == ".extern") {
+        declared.insert(name);
+      } else if (is_public) {
+        symbols.definitions.emplace_back(name);
+      }
+    } else if ((word == ".global" || word == ".const") && previous != ".extern" &&
+               previous != ".ptr") {
+      symbols.definitions.emplace_back(declared_name(words));
+    }
+  }
+  for (const std::string& name : symbols.definitions) {
+    used.erase(name);
+  }
+  symbols.missing_functions.assign(used.begin(), used.end());
+  return symbols;
 }
 
 KernelSizes ptx_kernel_sizes(std::string_view text) {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "image/arch.hpp"
+#include "image/image_symbols.hpp"
 #include "image/kernel_sizes.hpp"
 #include "support/text.hpp"
 
@@ -14,6 +15,7 @@ namespace fatbin {
 std::optional<Version> ptx_version(std::string_view text);
 std::optional<Arch> ptx_target(std::string_view text);
 Strings ptx_kernels(std::string_view text);
+ImageSymbols ptx_symbols(std::string_view text);
 /// The first of OptiX's functions that it calls, or nothing.
 std::string ptx_optix_call(std::string_view text);
 /// A kernel has its text from `.entry` to the closing brace.

@@ -9,15 +9,65 @@
 #include "support/error.hpp"
 
 namespace fatbin {
+namespace {
+
+bool is_readable_code(const Entry& entry) {
+  return !entry.is_opaque() && (entry.kind() == Kind::cubin || is_ptx(entry.kind()));
+}
+
+/// These are the functions that nvlink, too, leaves open, and those of OptiX.
+bool is_brought_by_driver(std::string_view name) {
+  static const Strings whole_names = split(
+      "vprintf vfprintf malloc free __assertfail __profile cudaDeviceSynchronize cudaGraphLaunch "
+      "cudaGraphSetConditional cudaGraphKernelNodeSetEnabled cudaGraphKernelNodeSetGridDim "
+      "cudaGraphKernelNodeSetParam cudaGraphKernelNodeUpdatesApply cudaFabricOpErrorStatusCount "
+      "cudaFabricOpErrorStatusGet",
+      " ");
+  return std::ranges::count(whole_names, name) != 0 || name.starts_with("__cuda_syscall") ||
+         name.starts_with("cnp") || name.starts_with("_optix_");
+}
+
+}  // namespace
 
 std::optional<Strings> kernels_in(const Entry& entry) {
-  if (entry.is_opaque() || (entry.kind() != Kind::cubin && !is_ptx(entry.kind()))) {
+  if (!is_readable_code(entry)) {
     return std::nullopt;
   }
   const Blob image = entry.image();
   Strings names = is_ptx(entry.kind()) ? ptx_kernels(image.bytes()) : cubin_kernels(image.bytes());
   std::ranges::sort(names);
   return names;
+}
+
+std::optional<ImageSymbols> symbols_in(const Entry& entry) {
+  if (!is_readable_code(entry)) {
+    return std::nullopt;
+  }
+  const Blob image = entry.image();
+  return is_ptx(entry.kind()) ? ptx_symbols(image.bytes()) : cubin_symbols(image.bytes());
+}
+
+Strings unresolved_functions(const ImageSymbols& symbols) {
+  Strings names = symbols.missing_functions;
+  std::erase_if(names, is_brought_by_driver);
+  return names;
+}
+
+Strings unresolved_functions(const Entry& entry) {
+  // A finished cubin has been through a link, which leaves open only what the driver brings.
+  return entry.kind() == Kind::cubin && !is_relocatable(entry)
+             ? Strings()
+             : unresolved_functions(symbols_in(entry).value_or(ImageSymbols()));
+}
+
+std::string name_functions(const Strings& symbols) {
+  const std::size_t shown = std::min<std::size_t>(symbols.size(), 3);
+  Strings names;
+  for (const std::string& symbol : std::span(symbols).first(shown)) {
+    names.push_back(demangle(symbol));
+  }
+  return join(names, ", ") +
+         (symbols.size() == shown ? "" : formatted(" and {} more", symbols.size() - shown));
 }
 
 std::string demangle(const std::string& symbol) {

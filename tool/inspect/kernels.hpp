@@ -3,12 +3,20 @@
 #include <optional>
 
 #include "container/container.hpp"
+#include "image/image_symbols.hpp"
 #include "support/text.hpp"
 
 namespace fatbin {
 
 /// The mangled names, sorted. Nothing for a kind of image that we cannot look into.
 std::optional<Strings> kernels_in(const Entry& entry);
+
+std::optional<ImageSymbols> symbols_in(const Entry& entry);
+/// Those of its missing functions that the driver does not bring.
+Strings unresolved_functions(const ImageSymbols& symbols);
+Strings unresolved_functions(const Entry& entry);
+/// The first few, demangled.
+std::string name_functions(const Strings& symbols);
 
 std::string demangle(const std::string& symbol);
 

@@ -1,5 +1,7 @@
 #include "object/elf_reader.hpp"
 
+#include <algorithm>
+
 #include "support/error.hpp"
 
 namespace fatbin {
@@ -123,6 +125,38 @@ std::vector<ElfFile::Symbol> ElfFile::symbols() const {
     break;
   }
   return result;
+}
+
+std::string_view ElfFile::soname() const {
+  constexpr std::uint64_t soname_tag = 14;
+  const auto table = std::ranges::find(sections_, elf::section_dynamic, &elf::SectionHeader::type);
+  const Bytes entries = table == sections_.end() ? "" : slice(file_, table->offset, table->size);
+  for (std::uint64_t at = 0; at + 16 <= entries.size(); at += 16) {
+    if (load<std::uint64_t>(entries, at) == soname_tag) {
+      return c_string(content(table->link), load<std::uint64_t>(entries, at + 8));
+    }
+  }
+  return "";
+}
+
+bool is_usual_elf(const ElfFile& elf_file) {
+  const elf::FileHeader& header = elf_file.header();
+  return header.file_class == elf::class_64 &&
+         (header.machine == elf::machine_x86_64 || header.machine == elf::machine_aarch64) &&
+         header.section_header_size == sizeof(elf::SectionHeader) &&
+         (header.segment_count == 0 || header.segment_header_size == sizeof(elf::Segment));
+}
+
+std::optional<std::uint64_t> loaded_from(const std::vector<elf::Segment>& segments,
+                                         std::uint64_t address, std::uint64_t size) {
+  for (const elf::Segment& segment : segments) {
+    const std::uint64_t within = address - segment.address;
+    if (segment.type == elf::segment_load && address >= segment.address &&
+        within <= segment.file_size && size <= segment.file_size - within) {
+      return segment.offset + within;
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace fatbin

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "object/elf_format.hpp"
@@ -37,6 +38,8 @@ class ElfFile {
     elf::Symbol record;
   };
   [[nodiscard]] std::vector<Symbol> symbols() const;
+  /// Empty if it has none.
+  [[nodiscard]] std::string_view soname() const;
 
  private:
   [[nodiscard]] elf::SectionHeader read_section_header(std::uint64_t index) const;
@@ -46,5 +49,11 @@ class ElfFile {
   std::vector<elf::SectionHeader> sections_;
   Bytes names_;
 };
+
+/// Of 64 bits, for x86-64 or aarch64, and with headers of the usual sizes.
+bool is_usual_elf(const ElfFile& elf_file);
+/// Where the loader takes the `size` bytes at `address` from.
+std::optional<std::uint64_t> loaded_from(const std::vector<elf::Segment>& segments,
+                                         std::uint64_t address, std::uint64_t size);
 
 }  // namespace fatbin
