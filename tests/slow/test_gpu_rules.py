@@ -13,6 +13,7 @@ import pytest
 
 from support.tools import dependency, fatbin, read, run, toolkit, write
 
+DOUBT = "does not promise|nvlink 13.5 takes"
 TEGRA = {53, 62, 72, 87, 88}
 
 
@@ -71,9 +72,11 @@ def toolkits():
 def verdicts(file, gpus, *options):
     """For each GPU: "yes", "doubtful" or "no"."""
     output = fatbin("check", file, f"--gpu={','.join(gpus)}", *options, status=None).output
-    words = {"runs": "yes", "links": "yes", "may": "doubtful", "has": "no"}
-    found = re.findall(r": sm_(\w+) (runs|links|may|has) ", output)
-    return {gpu: words[word] for gpu, word in found}
+    found = re.findall(r": sm_(\w+) (runs|links|has) (.*)", output)
+    return {
+        gpu: "yes" if word != "has" else "doubtful" if re.search(DOUBT, rest) else "no"
+        for gpu, word, rest in found
+    }
 
 
 def as_asked(target):
@@ -116,6 +119,8 @@ def test_cubins_go_where_nvlink_takes_them(toolkits):
         files |= own
 
     def consensus(arch, target):
+        # To `check`, 110 also names the GPU as CUDA 12 knew it.
+        target = target.replace("110", "101") if number(arch) == 101 else target
         results = taken[arch, target]
         return "doubtful" if len(results) == 2 else "yes" if True in results else "no"
 

@@ -1,6 +1,7 @@
 """`list` and `check` on NVIDIA's libraries. Every toolkit of the tests has cuBLAS."""
 
 import mmap
+import re
 import resource
 from collections import Counter
 
@@ -10,7 +11,15 @@ from support.container import entries
 from support.libraries import as_json
 from support.tools import fatbin, refusal, toolkit
 
-OTHERS = ["cufft", "cusparse", "cusolver", "nccl", "cudnn_cnn", "cudnn_engines_precompiled"]
+OTHERS = [
+    "curand",
+    "cufft",
+    "cusparse",
+    "cusolver",
+    "nccl",
+    "cudnn_cnn",
+    "cudnn_engines_precompiled",
+]
 
 
 def installed(*names):
@@ -34,10 +43,19 @@ def test_verdicts():
     for path in installed("cublas", "cublasLt", *OTHERS):
         result = fatbin("check", path, "--gpu=70,75,80,89,90,100,120", status=1)
         (failure,) = result.stderr.splitlines()
-        assert "sm_70 has no usable image" in failure and "is built for sm_75" in failure
+        assert "sm_70 has no usable image" in failure and "serves sm_75, 80, 86" in failure
         assert "ARCHITECTURES" not in result.output
     (path,) = installed("cublas")
     assert "in container" in refusal("check", path, "--gpu=89", "--every-container")
+
+
+@pytest.mark.parametrize("name", ["curand", "cublas", "cusparse", "cudnn_cnn"])
+def test_verdicts_after_pruning(name):
+    (path,) = installed(name) or installed("cublas")
+    assert "it serves sm_75, 80" in refusal("shrink", path, "--gpu=70", "-o", "pruned")
+    fatbin("shrink", path, "--gpu=90", "-o", "pruned")
+    errors = fatbin("check", "pruned", "--gpu=75,80,89,90,100,110,120", status=1).stderr
+    assert set(re.findall(r": sm_(\d+) has no", errors)) == {"75", "80", "89", "100", "110", "120"}
 
 
 def test_kernels_of_gigabytes_of_code_in_little_memory():

@@ -38,8 +38,36 @@ def host_object(path, sections, *compiler):
     return path
 
 
-def library(path, *containers, **sections):
+def library(path, *containers, soname="", **sections):
     """A shared library with these containers in .nv_fatbin."""
     host_object("all.o", {".nv_fatbin": b"".join(containers), **sections})
-    run("gcc", "-shared", "all.o", "-o", path)
+    run("gcc", "-shared", "all.o", *[f"-Wl,-soname={soname}"] * bool(soname), "-o", path)
     return path
+
+
+def registered_library(path, files, soname=""):
+    """A shared library with a wrapper for each of these fatbins, as nvcc writes them."""
+    text = ""
+    for number, file in enumerate(files):
+        text += f""".section .nv_fatbin,"a"
+            .balign 8
+            data{number}: .incbin "{file}"
+            .section .nvFatBinSegment,"aw"
+            .balign 8
+            .long 0x466243b1, 1
+            .quad data{number}, 0
+            """
+    run("gcc", "-Wa,--noexecstack", "-c", write("all.s", text), "-o", "all.o")
+    run("gcc", "-shared", "all.o", *[f"-Wl,-soname={soname}"] * bool(soname), "-o", path)
+    return path
+
+
+def shaped(shape, soname=""):
+    """From such as "8*80 90, 2*90:k": eight modules for both GPUs, and two with `k` for one."""
+    files = []
+    for number, part in enumerate(shape.split(", ")):
+        count, _, rest = part.partition("*")
+        archs, _, kernel = rest.partition(":")
+        kernels = {} if kernel == "none" else {kernel or f"own{number}": 1}
+        files += [write(f"part{number}.fatbin", module(archs, kernels))] * int(count)
+    return registered_library("k.so", files, soname)

@@ -84,10 +84,12 @@ def test_objects_that_await_a_device_link_count_beside_finished_ones():
             failure = fatbin("check", file, "--gpu=90", *question, status=1).stderr
             assert "sm_90 has no usable image in container" in failure and "kernel k)" in failure
             answer = fatbin("check", file, "--gpu=86", *question).stdout
-            assert "links cubin sm_80 in 1 of 2" in answer and "runs cubin sm_80 in 1" in answer
-    # Once linked, a file keeps those inputs, but the driver never sees them.
+            assert (
+                "links cubin sm_80 in 1 container" in answer and "runs cubin sm_80 in 1" in answer
+            )
+    # No device link has taken it, so only a link at run time can.
     run("gcc", "-shared", library, plain, "-o", "lib.so")
-    assert "links" not in fatbin("check", "lib.so", "--gpu=90").stdout
+    assert "sm_90 has no usable image" in refusal("check", "lib.so", "--gpu=90")
 
 
 def test_finished_cubin_is_no_input_for_a_link():
@@ -126,8 +128,8 @@ def test_driver_must_know_the_cubin_and_the_gpu():
 
 def test_tegra_is_not_promised_the_cubins_of_other_gpus():
     for arch in (80, 86):
-        answer = fatbin("check", assembled(arch), "--gpu=87").stdout
-        assert "warning: sm_87 may have no usable image" in answer and "Add 87" in answer
+        answer = refusal("check", assembled(arch), "--gpu=87")
+        assert "NVIDIA does not promise" in answer and "Add 87" in answer
     assert "Tegra" in refusal("check", assembled(87), "--gpu=89")
     both = packed("k.fatbin", "elf:80:80.cubin", "elf:87:87.cubin")
     answer = fatbin("check", both, "--gpu=87,89").stdout
@@ -140,8 +142,8 @@ def test_tegra_is_not_promised_the_cubins_of_other_gpus():
 def test_link_prefers_a_sure_image_to_a_closer_one():
     library = packed("k.fatbin", *(f"elf:{sm}:{assembled(sm, '-c')}" for sm in (80, 87)))
     assert "links cubin sm_80" in fatbin("check", library, "--gpu=89", "--relocatable").stdout
-    alone = fatbin("check", "87.cubin", "--gpu=89", "--relocatable").stdout
-    assert "warning: sm_89 may have no usable image: nvlink 13.5 takes" in alone
+    alone = refusal("check", "87.cubin", "--gpu=89", "--relocatable")
+    assert "sm_89 has no usable image: nvlink 13.5 takes" in alone
 
 
 def test_101_belongs_to_the_family_of_110():
@@ -150,13 +152,11 @@ def test_101_belongs_to_the_family_of_110():
     assert "another family" in refusal("check", assembled("100f"), "--gpu=101")
 
 
-def test_emptied_container_is_announced_and_fails_the_check():
+def test_repack_empties_no_container():
     both = read(packed("a.fatbin", "elf:80", "elf:90")) + read(packed("b.fatbin", "elf:80"))
     write("k.fatbin", both)
-    message = fatbin("repack", "k.fatbin", "-o=less", "--keep=90").stderr
-    assert "warning: k.fatbin: --keep leaves no image in container 1 (kernel which)" in message
-    for question in ([], ["--gpu=90"]):
-        assert "there is no image in container 1" in refusal("check", "less", *question)
+    message = refusal("repack", "k.fatbin", "-o=less", "--keep=90")
+    assert "k.fatbin: --keep would leave no image in container 1 (kernel which)" in message
     assert fatbin("repack", "k.fatbin", "-o=less", "--keep=80").stderr == ""
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.container import entries, slots
+from support.libraries import module
 from support.samples import compiled, cubin, image, ltoir, packed, ptx
 from support.tools import (
     DATA,
@@ -218,11 +219,11 @@ def test_check_knows_which_codecs_a_driver_has():
 
 
 def test_check_names_the_containers_that_leave_a_gpu_uncovered():
-    for name, images in (("wide", ["elf:80", "elf:90"]), ("narrow", ["elf:80"])):
-        fatbin("embed", packed("k.fatbin", *images), f"--name={name}", f"--object={name}.o")
+    for name, data in (("wide", module("80 90")), ("narrow", module("80", {"which": 1}))):
+        fatbin("embed", write("k.fatbin", data), f"--name={name}", f"--object={name}.o")
     run("ar", "rcs", "lib.a", "wide.o", "narrow.o")
     result = fatbin("check", "lib.a", "--gpu=80,90", status=1)
-    assert "sm_80 runs cubin sm_80 in 2 of 2 containers" in result.stdout
+    assert "sm_80 runs cubin sm_80\n" in result.stdout
     (failure,) = result.stderr.splitlines()
     assert "sm_90 has no usable image in container 1 (narrow.o, kernel which)" in failure
 
@@ -232,7 +233,6 @@ def test_check_gives_each_reason_once():
     result = fatbin("check", write("k.fatbin", narrow * 6 + wide + narrow), "--gpu=90", status=1)
     (failure,) = result.stderr.splitlines()
     assert "container 2 (kernel which) and also 3-5, 7: cubin sm_80 runs on" in failure
-    assert "picks a container for each GPU" in result.stdout
 
 
 def test_check_finds_damage_in_payloads():
@@ -246,6 +246,8 @@ def test_check_finds_damage_in_payloads():
     assert "is for sm_90, but is labelled 80" in damaged(44, b"\x50", "elf:90")
     assert "no device code" in refusal("check", packed("k.fatbin"))
     assert "two images" in fatbin("check", packed("k.fatbin", "elf:90", "elf:90")).stdout
+    module("90")
+    assert "two images" in refusal("check", packed("k.fatbin", "elf:90", "elf:90:m90.cubin"))
     assert "cannot be read from the file" in refusal("check", ltoir())
 
 

@@ -21,7 +21,8 @@ def false_start(size):
 
 def test_array_from_bin2c_is_listed_checked_and_extracted():
     array = run("bin2c", "--const", "--name=k", packed("k.fatbin", "elf:80")).stdout
-    fatbin("embed", packed("wide.fatbin", "elf:80", "elf:90"), "--name=wide", "--object=wide.o")
+    wide = write("wide.fatbin", module("80 90"))
+    fatbin("embed", wide, "--name=wide", "--object=wide.o")
     run("gcc", write("k.c", array + "int main(void) { return 0; }"), "wide.o", "-o", "app")
     assert places("app") == [(0, ".nv_fatbin", "80"), (0, ".nv_fatbin", "90"), (1, ".rodata", "80")]
     assert "[in .rodata]" in fatbin("list", "app").stdout
@@ -84,4 +85,4 @@ def test_coff_and_pe():
 def test_private_code_may_be_for_a_link_at_run_time():
     lto = read(packed("lto.fatbin", "nvvm:80"))
     library("k.so", module("90"), **{".rodata": lto})
-    assert "sm_90 links ltoir sm_80 in 1 of 2" in fatbin("check", "k.so", "--gpu=90").stdout
+    assert "sm_90 links ltoir sm_80 in 1 container" in fatbin("check", "k.so", "--gpu=90").stdout

@@ -15,6 +15,7 @@
 #include "inspect/verify.hpp"
 #include "package/folder.hpp"
 #include "package/listing.hpp"
+#include "package/wheel.hpp"
 #include "support/file.hpp"
 
 namespace fatbin {
@@ -58,10 +59,6 @@ int run_repack(const Arguments& arguments) {
   });
   write_file(arguments.required("output"),
              about(path, [&] { return repack(containers, keep, mode); }));
-  if (const auto emptied = emptied_containers(containers, keep); !emptied.empty()) {
-    warn(formatted("{}: --keep leaves no image in {}, so that code is gone for every GPU", path,
-                   name_containers(containers, emptied)));
-  }
   return 0;
 }
 
@@ -78,7 +75,7 @@ std::optional<std::uint64_t> size_budget(const Arguments& arguments) {
   const auto text = arguments.value("max-size");
   const auto size = text ? parse_size(*text) : std::nullopt;
   if (text && !size) {
-    throw Error("--max-size takes bytes, kB, MB or GB, such as 40MB, not '{}'", *text);
+    throw Error("--max-size takes a size such as 40MB, 40M or 1.5GiB, not '{}'", *text);
   }
   return size;
 }
@@ -96,32 +93,23 @@ bool print(Report& report, const std::string& path) {
 /// What `check` asks of a file, or of each variant.
 struct Demands {
   std::vector<Arch> gpus;
-  std::optional<Version> version;
+  CoverageQuestion coverage;
   std::optional<std::uint64_t> budget;
   Strings kernels;
-  bool for_link;
-  bool every_container;
   bool load;
   /// The options that were given and that ask about the content of an image.
   Strings questions = {};
 };
 
-struct Checked {
-  /// What its lines start with.
-  std::string subject;
-  std::vector<Container> containers;
-  std::optional<Picking> picking = {};
-};
-
-bool check_without_gpu(Checked& checked, const Demands& demands) {
-  const std::vector<Container>& containers = checked.containers;
+bool check_without_gpu(const ListedFile& file, const Demands& demands) {
+  const std::vector<Container>& containers = file.containers;
+  const DeviceCode code(containers, file.vendor_library);
   Report report;
-  verify_payloads(containers, report);
-  if (!print(report, checked.subject)) {
+  verify_payloads(code, report);
+  if (!print(report, file.path)) {
     return false;
   }
-  checked.picking = demands.every_container ? std::nullopt : find_picking(containers);
-  about(checked.subject, [&] {
+  about(file.path, [&] {
     if (demands.budget) {
       verify_size(stored_size_of(containers), *demands.budget, report);
     }
@@ -131,37 +119,38 @@ bool check_without_gpu(Checked& checked, const Demands& demands) {
     if (demands.load) {
       refuse_loading_optix_ptx(containers, report);
     }
-    if (!demands.for_link) {
+    if (!demands.coverage.for_link) {
       warn_of_missing_kernels(containers, report);
     }
     verify_kernels(containers, demands.kernels, report);
     for (const Arch& gpu : demands.gpus) {
-      check_coverage(containers, gpu, demands.version, demands.for_link, report, checked.picking);
+      check_coverage(code, gpu, demands.coverage, report);
     }
-    if (demands.version && demands.gpus.empty()) {
-      check_driver(containers, *demands.version, report);
+    if (demands.coverage.driver && demands.gpus.empty()) {
+      check_driver(containers, *demands.coverage.driver, report);
     }
   });
-  return print(report, checked.subject);
+  return print(report, file.path);
 }
 
-int check_on_gpus(const std::vector<Checked>& files) {
+int check_on_gpus(const std::vector<ListedFile>& files, bool every_container) {
   const Driver driver;
   if (driver.gpus().empty()) {
     return driver.skip();
   }
   bool passed = true;
-  for (const Checked& checked : files) {
+  for (const ListedFile& file : files) {
     Report report;
-    check_loading(checked.containers, driver, checked.picking, report);
-    passed &= print(report, checked.subject);
+    check_loading(DeviceCode(file.containers, file.vendor_library), driver, every_container,
+                  report);
+    passed &= print(report, file.path);
   }
   return passed ? 0 : 1;
 }
 
-std::vector<Checked> read_variants_to_check(const Blob& file, const std::string& path) {
+std::vector<ListedFile> read_variants_to_check(const Blob& file, const std::string& path) {
   const VariantList list = about(path, [&] { return read_variant_list(file.bytes(), path); });
-  std::vector<Checked> variants;
+  std::vector<ListedFile> variants;
   for (const VariantList::Variant& variant : list.variants) {
     const std::string subject = formatted("{}: {}", path, list.describe(variant));
     variants.push_back(
@@ -170,27 +159,23 @@ std::vector<Checked> read_variants_to_check(const Blob& file, const std::string&
   return variants;
 }
 
-std::vector<Checked> read_to_check(const std::string& path, const Complaint& complain) {
+std::vector<ListedFile> read_to_check(const std::string& path, const Complaint& complain) {
   if (!is_folder(path)) {
     const Blob file = read_file(path);
     if (is_variant_list(file.bytes())) {
       return read_variants_to_check(file, path);
     }
     if (!is_wheel(path, file.bytes())) {
-      return {{path, about(path, [&] { return read_any(file, Search::everywhere); })}};
+      return {about(path, [&] { return list_file(path, file); })};
     }
   }
-  std::vector<Checked> files;
-  for (ListedFile& file : read_listed(path, complain)) {
-    files.push_back({std::move(file.path), std::move(file.containers)});
-  }
-  return files;
+  return read_listed(path, complain);
 }
 
-bool check_total_size(const std::vector<Checked>& files, std::uint64_t budget,
+bool check_total_size(const std::vector<ListedFile>& files, std::uint64_t budget,
                       const std::string& path) {
   std::uint64_t size = 0;
-  for (const Checked& file : files) {
+  for (const ListedFile& file : files) {
     size += stored_size_of(file.containers);
   }
   Report report;
@@ -201,11 +186,10 @@ bool check_total_size(const std::vector<Checked>& files, std::uint64_t budget,
 int run_check(const Arguments& arguments) {
   const std::string& path = arguments.operands().front();
   Demands demands{.gpus = architectures(arguments, "gpu"),
-                  .version = driver_version(arguments),
+                  .coverage = {driver_version(arguments), arguments.has("relocatable"),
+                               arguments.has("every-container")},
                   .budget = size_budget(arguments),
                   .kernels = kernel_names(arguments),
-                  .for_link = arguments.has("relocatable"),
-                  .every_container = arguments.has("every-container"),
                   .load = arguments.has("load")};
   for (const char* option : {"gpu", "driver", "kernel", "relocatable", "load"}) {
     if (arguments.has(option)) {
@@ -213,22 +197,23 @@ int run_check(const Arguments& arguments) {
     }
   }
   std::atomic<bool> is_all_read = true;
-  std::vector<Checked> files = read_to_check(path, [&](const std::string& message) {
-    report_error(message);
-    is_all_read = false;
-  });
+  const std::vector<ListedFile> files =
+      read_to_check(path, [&](const std::string& message, Trouble) {
+        report_error(message);
+        is_all_read = false;
+      });
   bool passed = is_all_read;
-  if (demands.budget && files.front().subject != path) {
+  if (demands.budget && files.front().path != path) {
     passed &= check_total_size(files, *demands.budget, path);
     demands.budget.reset();
   }
-  for (Checked& checked : files) {
-    passed &= check_without_gpu(checked, demands);
+  for (const ListedFile& file : files) {
+    passed &= check_without_gpu(file, demands);
   }
   if (!passed) {
     return 1;
   }
-  return demands.load ? check_on_gpus(files) : 0;
+  return demands.load ? check_on_gpus(files, demands.coverage.every_container) : 0;
 }
 
 }  // namespace
@@ -268,8 +253,8 @@ Command check_command() {
       "Verify a file, wheel or folder, and say which image each GPU would run, or why none would.",
       Command::Operands::one,
       {{"gpu", "", "ARCH,...",
-        "Fail unless each of these GPUs has an image that it can run. Write them like 80,90 or "
-        "8.6.",
+        "Fail unless each of these GPUs has an image that it can run. Write them like 80,90, "
+        "8.6, H100 or native.",
         many},
        {"driver", "", "VERSION",
         "Check for a driver of this CUDA version, such as 12.2. Without --gpu, fail unless "
@@ -278,9 +263,8 @@ Command check_command() {
        {"max-size", "", "N[kB|MB|GB]",
         "Fail if the device code takes more than this many bytes of the file, such as 40MB."},
        {"every-container", "", "",
-        "With --gpu, demand an image for each GPU in every fatbin of the file. Otherwise a "
-        "library that picks among its fatbins, as cuBLAS does, may hold some that are only for "
-        "other GPUs."},
+        "With --gpu, demand an image for each GPU in every fatbin of the file, even where there is "
+        "evidence that the GPU does without it."},
        {"relocatable", "", "",
         "Check which image a device link would take, in place of which one would run."},
        {"load", "", "",

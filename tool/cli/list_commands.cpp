@@ -1,3 +1,4 @@
+#include <atomic>
 #include <limits>
 
 #include "cli/command.hpp"
@@ -64,10 +65,14 @@ int run_list(const Arguments& arguments) {
 
   // One unreadable file among many does not hide the others.
   std::vector<ListedFile> files;
-  int status = 0;
+  std::atomic<int> status = 0;
+  const Complaint complain = [&](const std::string& message, Trouble trouble) {
+    (trouble == Trouble::damaged ? warn : report_error)(message);
+    status |= trouble == Trouble::damaged ? 0 : 1;
+  };
   for (const std::string& path : arguments.operands()) {
     try {
-      std::ranges::move(read_listed(path), std::back_inserter(files));
+      std::ranges::move(read_listed(path, complain), std::back_inserter(files));
     } catch (const Error& error) {
       report_error(error.what());
       status = 1;
@@ -98,8 +103,18 @@ int run_diff(const Arguments& arguments) {
     throw Error("name two builds: fatbin diff OLD NEW [options]");
   }
   const BreakdownOptions options = breakdown_options(arguments);
-  const std::vector<ListedFile> old_files = read_listed(paths[0]);
-  write_standard_output(diff(old_files, read_listed(paths[1]), options));
+  // The kernels of a file that is left out would count as changes.
+  std::atomic<bool> is_all_read = true;
+  const Complaint complain = [&](const std::string& message, Trouble) {
+    report_error(message);
+    is_all_read = false;
+  };
+  const std::vector<ListedFile> old_files = read_listed(paths[0], complain);
+  const std::vector<ListedFile> new_files = read_listed(paths[1], complain);
+  if (!is_all_read) {
+    return 1;
+  }
+  write_standard_output(diff(old_files, new_files, options));
   return 0;
 }
 

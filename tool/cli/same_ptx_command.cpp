@@ -64,7 +64,8 @@ bool advise_on_build(const std::string& folder) {
 
 void advise_on_file(const std::string& path) {
   std::vector<Passes> sources;
-  for (const ListedFile& file : read_listed(path)) {
+  for (const ListedFile& file :
+       read_listed(path, [](const std::string& message, Trouble) { warn(message); })) {
     std::ranges::transform(file.containers, std::back_inserter(sources), passes_in);
   }
   const auto has_ptx = [](const auto& pass) { return static_cast<bool>(pass.second); };

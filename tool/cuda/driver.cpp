@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "container/wrappers.hpp"
 #include "cuda/library.hpp"
 #include "support/file.hpp"
 
@@ -56,21 +57,32 @@ Driver::Driver() : library_(load_library(on_windows ? "nvcuda.dll" : "libcuda.so
   }
 }
 
-void Driver::load(const Gpu& gpu, Bytes image, const Strings& kernels) const {
+void Driver::load(const Gpu& gpu, Bytes image, const Strings& kernels,
+                  const Strings& link_inputs) const {
   void* context = nullptr;
   call("cuDevicePrimaryCtxRetain", &context, gpu.device);
   call("cuCtxSetCurrent", context);
 
   // The copy is aligned, and ends in the NUL that PTX needs.
   const std::string copy(image);
+  std::vector<const char*> inputs(link_inputs.size() + 1);
+  std::ranges::transform(link_inputs, inputs.begin(), &std::string::c_str);
+  const struct {
+    std::uint32_t magic;
+    std::uint32_t version;
+    const char* result;
+    const char* const* inputs;
+  } linked = {wrapper::magic, wrapper::linked, copy.c_str(), inputs.data()};
+  const void* data = link_inputs.empty() ? static_cast<const void*>(copy.c_str()) : &linked;
   std::array<char, 4096> log{};
   std::array options = {jit_error_log, jit_error_log_size};
   std::array values = {reinterpret_cast<std::uintptr_t>(log.data()), log.size() - 1};
   void* module = nullptr;
   try {
-    call("cuModuleLoadDataEx", &module, copy.c_str(), 2U, options.data(), values.data());
+    call("cuModuleLoadDataEx", &module, data, 2U, options.data(), values.data());
   } catch (const Error& error) {
-    throw Error("{}{}{}", error.what(), log.front() == '\0' ? "" : ": ", log.data());
+    throw Error("{}{}{}", error.what(), log.front() == '\0' ? "" : ": ",
+                join(split(log.data(), "\r\n"), "; "));
   }
   for (const std::string& kernel : kernels) {
     about("kernel " + printable(kernel), [&] {

@@ -24,10 +24,13 @@ class Driver {
   Driver();
 
   [[nodiscard]] const std::vector<Gpu>& gpus() const { return gpus_; }
+  [[nodiscard]] const std::string& why_none() const { return why_none_; }
   [[nodiscard]] Version version() const { return version_; }
 
   /// Loads a module and resolves `kernels` in it. Throws the driver's error with its JIT log.
-  void load(const Gpu& gpu, Bytes image, const Strings& kernels) const;
+  /// The result of a device link may come with the `link_inputs`, for the driver to link again.
+  void load(const Gpu& gpu, Bytes image, const Strings& kernels,
+            const Strings& link_inputs = {}) const;
 
   /// Reports that there is no GPU, and returns the exit status for that: 77, which CTest takes
   /// for a skip. Throws if `FATBIN_REQUIRE_GPU` is set.

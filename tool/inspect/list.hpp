@@ -10,6 +10,8 @@ namespace fatbin {
 struct ListedFile {
   std::string path;
   std::vector<Container> containers;
+  /// What nvidia_library() says of it.
+  std::string vendor_library = {};
 };
 
 struct ListOptions {

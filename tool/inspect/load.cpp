@@ -5,7 +5,6 @@
 #include "container/host_file.hpp"
 #include "container/selection.hpp"
 #include "image/compatibility.hpp"
-#include "inspect/coverage.hpp"
 #include "inspect/kernels.hpp"
 #include "support/error.hpp"
 
@@ -24,9 +23,17 @@ std::size_t load(const Driver& driver, const Gpu& gpu, const Blob& module, const
   return kernels.size();
 }
 
-bool is_loadable(const Container& container) {
-  return !container.in_relocatable_section && !container.entries.empty() &&
-         !(is_private_data(container) && is_relocatable(container));
+bool is_to_be_loaded(const DeviceCode& code, const Container& container, std::uint32_t sm,
+                     bool every_container) {
+  if (container.in_relocatable_section || !code.has_anything(container) ||
+      (is_private_data(container) && is_relocatable(container))) {
+    return false;
+  }
+  if (code.has_image(container, sm) || !code.serves(sm)) {
+    return true;
+  }
+  const Excuse excuse = code.excuse_for(container, sm);
+  return excuse == Excuse::none || (every_container && excuse != Excuse::no_content);
 }
 
 Blob as_module(const Container& container) {
@@ -63,22 +70,45 @@ void load_container(const Container& container, const Driver& driver, const Gpu&
   }
 }
 
+bool is_relinked(const DeviceCode& code, const Container& container, std::uint32_t sm) {
+  return code.needs_relink(container, sm) && code.has_image(container, sm);
+}
+
+/// Hands the driver the result of a device link with its inputs, as the CUDA runtime does.
+void load_relinked(const DeviceCode& code, const Container& result, const Driver& driver,
+                   const Gpu& gpu, Resolved& resolved) {
+  Strings inputs;
+  for (const Container& container : code.containers()) {
+    if (container.in_relocatable_section) {
+      inputs.emplace_back(as_module(container).bytes());
+    }
+  }
+  const Strings kernels = kernels_in(result.entries.front()).value_or(Strings());
+  driver.load(gpu, as_module(result).bytes(), kernels, inputs);
+  ++resolved.modules;
+  resolved.by_jit += kernels.size();
+}
+
 }  // namespace
 
-void check_loading(const std::vector<Container>& containers, const Driver& driver,
-                   const std::optional<Picking>& picking, Report& report) {
+void check_loading(const DeviceCode& code, const Driver& driver, bool every_container,
+                   Report& report) {
+  const std::vector<Container>& containers = code.containers();
   for (const Gpu& gpu : driver.gpus()) {
     const std::string name =
         formatted("{} (sm_{}, driver for CUDA {})", gpu.name, gpu.sm, driver.version().name());
     const std::size_t earlier_failures = report.failures.size();
     Resolved resolved;
     for (std::size_t index = 0; index < containers.size(); ++index) {
-      if ((picking && picking->spares(containers, index, gpu.sm)) ||
-          !is_loadable(containers[index])) {
+      if (!is_to_be_loaded(code, containers[index], gpu.sm, every_container)) {
         continue;
       }
       try {
-        load_container(containers[index], driver, gpu, resolved);
+        if (is_relinked(code, containers[index], gpu.sm)) {
+          load_relinked(code, containers[index], driver, gpu, resolved);
+        } else {
+          load_container(containers[index], driver, gpu, resolved);
+        }
       } catch (const Error& error) {
         report.failures.push_back(formatted(
             "{} cannot load {}: {}", name,

@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "image/gpus.hpp"
+#include "inspect/kernels.hpp"
 #include "support/error.hpp"
 #include "support/file.hpp"
 #include "support/parallel.hpp"
@@ -22,6 +24,8 @@ namespace {
   throw Error("no image matches {}; it has {}", what,
               present.empty() ? "none" : join(Strings(present.begin(), present.end()), ", "));
 }
+
+Arch under_current_number(Arch arch) { return {current_number(arch.sm), arch.suffix}; }
 
 bool is_always_kept(const Entry& entry) {
   return !is_known(entry.kind()) || entry.kind() == Kind::tileir;
@@ -47,7 +51,9 @@ Entry repacked(const Entry& entry, std::optional<CompressMode> mode) {
 }  // namespace
 
 bool ImageFilter::accepts(const Entry& entry) const {
-  return (architectures.empty() || std::ranges::count(architectures, entry.arch()) != 0) &&
+  const Arch own = under_current_number(entry.arch());
+  return (architectures.empty() ||
+          std::ranges::count(architectures, own, under_current_number) != 0) &&
          (kinds.empty() || std::ranges::count(kinds, name_of(entry.kind())) != 0);
 }
 
@@ -97,6 +103,7 @@ Strings extract_images(const std::vector<Container>& containers, const ImageFilt
 Rope repack(const std::vector<Container>& containers, const ImageFilter& keep,
             std::optional<CompressMode> mode) {
   std::set<Arch> unmatched(keep.architectures.begin(), keep.architectures.end());
+  std::vector<std::size_t> emptied;
   Rope output;
   for (const Container& container : containers) {
     std::vector<Entry> entries;
@@ -105,8 +112,13 @@ Rope repack(const std::vector<Container>& containers, const ImageFilter& keep,
         entries.push_back(entry);
       } else if (keep.accepts(entry)) {
         entries.push_back(entry);
-        unmatched.erase(entry.arch());
+        std::erase_if(unmatched, [&](Arch arch) { return ImageFilter{{arch}}.accepts(entry); });
       }
+    }
+    if (entries.size() != container.entries.size() &&
+        std::ranges::all_of(entries,
+                            [](const Entry& entry) { return entry.kind() == Kind::note; })) {
+      emptied.push_back(container.number);
     }
     transform_entries(entries, [&](const Entry& entry) { return repacked(entry, mode); });
     output.append(write_container(entries));
@@ -115,21 +127,11 @@ Rope repack(const std::vector<Container>& containers, const ImageFilter& keep,
   if (!unmatched.empty()) {
     throw_no_match(containers, "--keep " + unmatched.begin()->name());
   }
-  return output;
-}
-
-std::vector<std::size_t> emptied_containers(const std::vector<Container>& containers,
-                                            const ImageFilter& keep) {
-  std::vector<std::size_t> emptied;
-  for (std::size_t index = 0; index < containers.size(); ++index) {
-    const std::vector<Entry>& entries = containers[index].entries;
-    if (!entries.empty() && std::ranges::none_of(entries, [&](const Entry& entry) {
-          return is_always_kept(entry) || keep.accepts(entry);
-        })) {
-      emptied.push_back(index);
-    }
+  if (!emptied.empty()) {
+    throw Error("--keep would leave no image in {}, so that code would be gone for every GPU",
+                name_containers(containers, emptied));
   }
-  return emptied;
+  return output;
 }
 
 }  // namespace fatbin

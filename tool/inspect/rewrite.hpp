@@ -24,11 +24,9 @@ struct ImageFilter {
 Strings extract_images(const std::vector<Container>& containers, const ImageFilter& filter,
                        const std::string& folder, const std::string& input);
 
-/// Tile IR and unknown kinds are for no one architecture, and are always kept.
+/// Tile IR and unknown kinds are for no one architecture, and are always kept. It refuses to
+/// take the last image from a container.
 Rope repack(const std::vector<Container>& containers, const ImageFilter& keep,
             std::optional<CompressMode> mode);
-/// The containers that have images, but none that repack() keeps.
-std::vector<std::size_t> emptied_containers(const std::vector<Container>& containers,
-                                            const ImageFilter& keep);
 
 }  // namespace fatbin

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <map>
 
 #include "container/host_file.hpp"
 #include "container/input.hpp"
@@ -41,6 +42,19 @@ std::string place_of(const std::vector<Container>& containers, std::size_t index
   return containers.size() == 1 ? "" : formatted("container {}: ", index);
 }
 
+/// Of two images for one architecture, has the second other kernels than the first?
+bool hides_kernels(const Container& container) {
+  std::map<std::pair<Kind, Arch>, std::optional<Strings>> firsts;
+  try {
+    return std::ranges::any_of(container.entries, [&](const Entry& entry) {
+      const auto kernels = entry.kind() == Kind::relocatable_ptx ? std::nullopt : kernels_in(entry);
+      return firsts.try_emplace({entry.kind(), entry.arch()}, kernels).first->second != kernels;
+    });
+  } catch (const Error&) {
+    return false;  // The damage is reported by itself.
+  }
+}
+
 /// False where that cannot be told, and for a library, which need not have any.
 bool lacks_kernels(const Container& container) {
   return !container.in_relocatable_section && !container.entries.empty() &&
@@ -52,38 +66,41 @@ bool lacks_kernels(const Container& container) {
 
 }  // namespace
 
-void verify_payloads(const std::vector<Container>& containers, Report& report) {
+void verify_payloads(const DeviceCode& code, Report& report) {
+  const std::vector<Container>& containers = code.containers();
   std::vector<std::pair<std::size_t, const Entry*>> jobs;
   std::vector<std::uint64_t> sizes;
   std::size_t opaque = 0;
   std::vector<std::size_t> empty;
   for (std::size_t index = 0; index < containers.size(); ++index) {
-    if (containers[index].entries.empty() && !containers[index].in_relocatable_section) {
+    // nvcc's device link leaves an empty result when it has nothing to link.
+    if (containers[index].entries.empty() && !containers[index].in_relocatable_section &&
+        !containers[index].is_link_result && !code.is_nvidias()) {
       empty.push_back(index);
     }
     for (const Entry& entry : containers[index].entries) {
       if (entry.is_opaque()) {
-        ++opaque;
+        opaque += entry.kind() == Kind::note ? 0U : 1U;
       } else {
         jobs.emplace_back(index, &entry);
         sizes.push_back(entry.size());
       }
     }
-    for (const std::string& sentence : shadowed_images(containers[index].entries)) {
-      report.lines.push_back("warning: " + place_of(containers, index) + sentence);
+    const Strings shadowed = shadowed_images(containers[index].entries);
+    const bool is_loss = !shadowed.empty() && hides_kernels(containers[index]);
+    for (const std::string& sentence : shadowed) {
+      if (is_loss) {
+        report.failures.push_back(place_of(containers, index) + sentence);
+      } else {
+        report.lines.push_back("warning: " + place_of(containers, index) + sentence);
+      }
     }
   }
   if (jobs.empty() && opaque == 0) {
     report.failures.emplace_back("it holds no device code");
-  } else if (!empty.empty() && containers.front().host == Container::Host::none) {
+  } else if (!empty.empty()) {
     report.failures.push_back(formatted("there is no image in {}, so no GPU can load it",
                                         name_containers(containers, empty)));
-  } else if (empty.size() > 1) {
-    // nvcc's device link leaves one when it has nothing to link.
-    report.lines.push_back(formatted(
-        "warning: {} empty, besides one that a device link may leave; code that was pruned from "
-        "them runs on no GPU",
-        empty.size() == 2 ? "1 container is" : formatted("{} containers are", empty.size() - 1)));
   }
 
   Strings failures(jobs.size());

@@ -2,13 +2,13 @@
 
 #include <vector>
 
-#include "container/container.hpp"
+#include "inspect/device_code.hpp"
 #include "inspect/report.hpp"
 
 namespace fatbin {
 
 /// Decodes every image, and checks that it is whole and is what its entry says.
-void verify_payloads(const std::vector<Container>& containers, Report& report);
+void verify_payloads(const DeviceCode& code, Report& report);
 
 /// The bytes that the containers take in their file.
 std::uint64_t stored_size_of(const std::vector<Container>& containers);

@@ -6,6 +6,7 @@
 
 #include "container/input.hpp"
 #include "container/variant_list.hpp"
+#include "inspect/vendor.hpp"
 #include "package/folder.hpp"
 #include "package/wheel.hpp"
 #include "support/error.hpp"
@@ -22,18 +23,16 @@ void add_wheel(const std::string& path, const Blob& file, std::vector<ListedFile
   wheel.for_each_member([&](std::size_t index, const Blob& content) {
     const std::string name = path + "/" + wheel.members()[index].name;
     try {
-      members[index] = {name, content.size() == 0 ? std::vector<Container>()
-                                                  : read_any(content, Search::everywhere)};
+      members[index] = content.size() == 0 ? ListedFile() : list_file(name, content);
     } catch (const Error& error) {
-      complain(formatted("{}: {}", name, error.what()));
+      complain(formatted("{}: {}", name, error.what()), Trouble::damaged);
     }
   });
   std::ranges::move(members, std::back_inserter(files));
 }
 
-void add_listed_file(const std::string& path, std::vector<ListedFile>& files,
+void add_listed_file(const std::string& path, const Blob& file, std::vector<ListedFile>& files,
                      const Complaint& complain) {
-  const Blob file = read_file(path);
   about(path, [&] {
     if (is_wheel(path, file.bytes())) {
       add_wheel(path, file, files, complain);
@@ -42,7 +41,7 @@ void add_listed_file(const std::string& path, std::vector<ListedFile>& files,
         files.push_back({variant.path, read_any_file(variant.path, Search::everywhere)});
       }
     } else {
-      files.push_back({path, read_any(file, Search::everywhere)});
+      files.push_back(list_file(path, file));
     }
   });
 }
@@ -56,25 +55,34 @@ void add_listed_folder(const std::string& folder, std::vector<ListedFile>& files
   std::set<std::string> seen;
   for (const FolderEntry& entry : entries) {
     const std::string path = from_path(to_path(folder) / to_path(entry.name));
+    Trouble trouble = Trouble::not_opened;
     try {
       if (may_hold_device_code(path) && seen.insert(file_identity(path)).second) {
-        add_listed_file(path, files, complain);
+        const Blob file = read_file(path);
+        trouble = is_wheel(path, file.bytes()) ? Trouble::not_opened : Trouble::damaged;
+        add_listed_file(path, file, files, complain);
       }
     } catch (const Error& error) {
-      complain(error.what());
+      complain(error.what(), trouble);
     }
   }
 }
 
 }  // namespace
 
-bool is_wheel(const std::string& path, Bytes content) {
-  return is_zip(content) || path.ends_with(".whl");
+ListedFile list_file(const std::string& path, const Blob& content) {
+  std::vector<Container> containers = read_any(content, Search::everywhere);
+  std::string vendor = containers.empty() ? "" : nvidia_library(path, content.bytes());
+  return {path, std::move(containers), std::move(vendor)};
 }
 
 std::vector<ListedFile> read_listed(const std::string& path, const Complaint& complain) {
   std::vector<ListedFile> files;
-  (is_folder(path) ? add_listed_folder : add_listed_file)(path, files, complain);
+  if (is_folder(path)) {
+    add_listed_folder(path, files, complain);
+  } else {
+    add_listed_file(path, read_file(path), files, complain);
+  }
   std::erase_if(files, [](const ListedFile& file) { return file.containers.empty(); });
   if (files.empty()) {
     files.push_back({path, {}});
