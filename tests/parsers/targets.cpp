@@ -25,7 +25,7 @@
 #include "object/archive.hpp"
 #include "object/coff_reader.hpp"
 #include "pack.h"
-#include "package/wheel.hpp"
+#include "package/record.hpp"
 #include "shrink/shrink.hpp"
 #include "steps/depfile.hpp"
 #include "steps/nvcc_options.hpp"
@@ -51,13 +51,14 @@ void inspect(const std::vector<Container>& containers) {
   list_as_table(file, {});
   list_as_json({file}, {});
   Report report;
-  const std::optional<Picking> picking = find_picking(containers);
-  verify_payloads(containers, report);
-  check_coverage(containers, Arch{90}, Version{12, 2}, false, report, picking);
+  const DeviceCode code(containers, "");
+  verify_payloads(code, report);
+  check_coverage(code, Arch{90}, {Version{12, 2}}, report);
   check_driver(containers, Version{13, 0}, report);
   for (const Container& container : containers) {
     for (const Entry& entry : container.entries) {
       kernels_in(entry);
+      symbols_in(entry);
     }
   }
   const std::vector<ListedFile> files = {file};
@@ -94,6 +95,7 @@ void offload(Bytes input) {
     require(start >= end, "offloaded containers overlap");
     end = start + container.stored.size();
     container.offloaded = true;
+    container.number = containers.size();
     containers.push_back(std::move(container));
   });
   inspect(containers);
@@ -308,9 +310,9 @@ void solid_writer(Bytes input) {
 void shrink(Bytes input) {
   for (const ShrinkOptions& options :
        {ShrinkOptions{.gpus = {90}}, {.mode = CompressMode::speed}}) {
-    const Blob result = shrink_file(borrow(input), options).content.flatten();
+    const Blob result = shrink_file(borrow(input), {"input"}, options).content.flatten();
     require(result.size() <= input.size() + 1, "shrinking makes a file larger");
-    verify_file(borrow(input), result, options);
+    verify_shrunk(borrow(input), result, options);
   }
 }
 

@@ -13,7 +13,7 @@ from support.samples import cubin, image, packed
 from support.shrinking import EVERY_ARCH, containers_in, module, section, shrink
 from support.tools import cuobjdump, fatbin, nvcc, read, refusal, write
 
-GPUS = ["75", "80", "86", "89", "90", "100", "103", "110", "120", "121"]
+GPUS = ["75", "80", "86", "89", "90", "100", "103", "120", "121"]
 
 
 def kept(given, *options):
@@ -40,7 +40,9 @@ def kept(given, *options):
         ("cubin 90, cubin 90a, ptx 90", "--gpu=90", "cubin 90a"),
         ("cubin 100f, cubin 100a, cubin 120", "--gpu=103", "cubin 100f"),
         ("cubin 80, cubin 86, ptx 75", "--gpu=87", "cubin 80, cubin 86, ptx 75"),
-        ("cubin 80, cubin 90, ptx 80, ptx 90, ptx 90a", "--gpu=80 --keep-ptx", "cubin 80, ptx 90"),
+        ("cubin 80, cubin 90, ptx 75, ptx 80, ptx 90", "--gpu=90 --keep-ptx", "cubin 90, ptx 90"),
+        ("cubin 80, ptx 75, ptx 80, ptx 120", "--gpu=80 --keep-ptx", "cubin 80, ptx 120, ptx 80"),
+        ("cubin 80, cubin 90, ptx 90", "--gpu=9.0+PTX", "cubin 90, ptx 90"),
         ("cubin 80, cubin 90, ltoir 80, ltoir 100", "--gpu=90", "cubin 90, ltoir 80"),
     ],
 )
@@ -56,21 +58,23 @@ def test_what_check_says_would_run_stays_and_nothing_else(seed):
     for _ in range(10):
         gpus = [f"--gpu={gpu}" for gpu in draw.sample(GPUS, 2)]
         packed("in.fatbin", *draw.sample(every, 7))
-        shrink("in.fatbin", *gpus, "-o", "out.fatbin")
         verdict = fatbin("check", "in.fatbin", *gpus, status=None).stdout
         used = set(re.findall(r"(?:runs|perhaps) (\w+) sm_(\w+)", verdict))
-        assert sorted(slots("out.fatbin")) == sorted(map(" ".join, used)), verdict
+        shrink("in.fatbin", *gpus, "-o", "out.fatbin", status=0 if used else 1)
+        assert not used or sorted(slots("out.fatbin")) == sorted(map(" ".join, used)), verdict
 
 
 def test_module_with_nothing_for_the_gpus_is_announced():
     packed("in.fatbin", "elf:80")
     write("two.fatbin", read("in.fatbin") + read(packed("other.fatbin", "elf:90")))
-    assert "1 of 2 containers had no image" in shrink("two.fatbin", "--gpu=90", "--dry-run").stderr
+    assert "could run container 0" in shrink("two.fatbin", "--gpu=90", "--in-place").stdout
+    assert "in container 0: it is empty" in refusal("check", "two.fatbin", "--gpu=90")
 
 
 def test_stub_of_a_device_link_goes_without_a_warning():
     write("two.fatbin", libraries.module("75", {}) + libraries.module("80 90"))
-    assert shrink("two.fatbin", "--gpu=90", "--dry-run").stderr == ""
+    assert "container" not in shrink("two.fatbin", "--gpu=90", "--in-place").output
+    fatbin("check", "two.fatbin", "--gpu=90")
 
 
 @pytest.mark.parametrize("mode, codec", [("speed", "lz4"), ("balance", "zstd"), ("size", "zstd")])
@@ -86,10 +90,7 @@ def test_recompressing_drops_nothing_and_never_grows(mode, codec):
 
 def test_driver_is_respected():
     packed("k.fatbin", "elf:90")
-    assert (
-        "needs a driver for CUDA 12.4"
-        in shrink("k.fatbin", "--compress-mode=size", "--dry-run").stdout
-    )
+    assert "12.4" not in shrink("k.fatbin", "--compress-mode=size", "--dry-run").stdout
     words = ["shrink", "k.fatbin", "--driver=12.2", "-o", "out"]
     assert "a driver for CUDA 12.2 cannot load" in refusal(*words, "--compress-mode=size")
     fatbin(*words, "--compress-mode=speed")

@@ -6,9 +6,9 @@ import struct
 
 import pytest
 
-from support.container import slots
+from support.container import entries, slots
 from support.programs import listed_images
-from support.samples import cubin
+from support.samples import cubin, packed
 from support.shrinking import (
     MAIN,
     READER,
@@ -65,6 +65,17 @@ def hardening(file):
     return segments, flags, run("readelf", "-nW", file).stdout
 
 
+def assert_freed(file, size_before, is_cut):
+    """The code for the other GPUs has left the file, or else has become zeros."""
+    freed = 3 * size_of("80", "86") - 4096
+    if is_cut:
+        assert size_before - len(read(file)) > freed
+    else:
+        assert len(read(file)) == size_before
+        gone = [entry for number in range(3) for entry in entries(module(number))[:2]]
+        assert not any(entry.stored in read(file) for entry in gone)
+
+
 @pytest.mark.parametrize("compiler, form, options", CASES, ids=lambda value: str(value)[:40])
 def test_file_gets_smaller_and_still_works(compiler, form, options):
     file, command = link(compiler, form, options)
@@ -102,7 +113,7 @@ def test_file_that_patchelf_has_changed(form):
     before = len(read(file))
     shrink(file, "--gpu=90", "--in-place")
     # In a program with a fixed address, it puts .dynamic where the table of segments would grow.
-    assert before - len(read(file)) > 3 * size_of("80", "86") - 4096 or form == "fixed"
+    assert_freed(file, before, is_cut=form != "fixed")
     assert_only_for_90(dumped(*command))
 
 
@@ -188,10 +199,7 @@ def test_embedded_files_keep_their_size_and_bare_images_their_bytes(form, first)
     assert_only_for_90(dumped(*command))
     assert_only_for_90(read("own"), [3])
     assert len(read("own")) == len(read("m3.fatbin")) and read("bare") == read("bare.cubin")
-    assert before - len(read("file")) > 3 * size_of("80", "86") - 4096 or (form, first) == (
-        "fixed",
-        False,
-    )
+    assert_freed("file", before, is_cut=(form, first) != ("fixed", False))
 
 
 def test_what_is_not_understood_stays_and_is_counted():
@@ -265,8 +273,9 @@ def test_coff_library_gets_smaller_and_pe_is_rewritten_in_place():
 
 def test_sections_that_would_take_quadratic_time_are_refused():
     empty = bytes.fromhex("50ed55ba01001000") + bytes(8)
+    small = packed("small.fatbin", "ptx:90")
     sections = [
-        f'.section .nv_fatbin,"a",@progbits,unique,{number}\n.incbin "{write("empty", empty)}"\n'
+        f'.section .nv_fatbin,"a",@progbits,unique,{number}\n.incbin "{small}"\n'
         for number in range(257)
     ]
     run("gcc", "-c", write("many.s", "".join(sections)))
@@ -279,7 +288,7 @@ def test_sections_that_would_take_quadratic_time_are_refused():
     table = header(b".nv_fatb", 16, start) + header(b".data", 1000, start + 16) * 9
     head = struct.pack("<2H3I2H", 0x8664, 10, 0, start + 1016, 0, 0, 0)
     write("same.obj", head + table + empty + bytes(1000) + struct.pack("<I", 4))
-    assert "overlap" in shrink("same.obj", "--gpu=90", "--dry-run", status=1).stderr
+    assert "overlap" in shrink("same.obj", "--compress-mode=size", "--dry-run", status=1).stderr
 
 
 @pytest.mark.parametrize("compiler", ["g++", "aarch64-linux-gnu-g++"])

@@ -1,51 +1,39 @@
-// Which images stay, and how they are stored.
+// Decides which images of a file stay, before anything is written.
 #pragma once
 
-#include <optional>
-#include <set>
-#include <vector>
-
-#include "container/container.hpp"
-#include "container/pack_options.hpp"
+#include "inspect/device_code.hpp"
+#include "shrink/options.hpp"
 
 namespace fatbin {
 
-struct ShrinkOptions {
-  /// With none, every image stays.
-  std::vector<std::uint32_t> gpus = {};
-  bool keep_ptx = false;
+/// What becomes of one container.
+struct Choice {
+  std::vector<Entry> entries;
+  /// Fewer will do if only the driver's own link can read the container.
+  std::vector<Entry> entries_for_driver;
+};
+
+struct Plan {
+  /// By the number of the container.
+  std::vector<Choice> choices;
+  /// For fatbins, which the driver must be able to read.
   std::optional<CompressMode> mode = {};
-  std::optional<Version> driver = {};
-  /// Put the containers of a linked file into a pack, with the effort of `pack_mode`.
-  bool solid = false;
-  /// For packs, which no driver reads, where it differs from `mode`.
+  /// For packs, which no driver reads.
   std::optional<CompressMode> pack_mode = {};
+  bool solid = false;
+  /// The driver that the user named cannot read zstd.
+  bool replaces_zstd = false;
+  /// The file is for other GPUs, and stays as it is.
+  bool leaves_alone = false;
+  Strings notes = {};
 };
 
-/// The images that the listed GPUs would or might use, in their order in the container.
-std::vector<const Entry*> images_to_keep(const Container& container, const ShrinkOptions& options);
+/// Only its own program knows how a container outside CUDA's sections is read.
+inline bool can_be_pruned(const Container& container) {
+  return !container.among_other_data && !container.offloaded;
+}
 
-/// Does every listed GPU have machine code in the result of a device link? Otherwise the CUDA
-/// runtime may link the inputs again.
-bool needs_no_second_link(const Container& linked, const ShrinkOptions& options);
-
-struct ContainerJob {
-  const Container* container;
-  /// It is an input of a device link whose result serves every listed GPU.
-  bool left_over = false;
-};
-
-/// The new bytes of each container, which are never more than the old.
-std::vector<Rope> shrink_containers(const std::vector<ContainerJob>& jobs,
-                                    const ShrinkOptions& options);
-
-/// The modules of the pack that `containers` starts with. None if it starts with a fatbin.
-std::span<const Container> modules_of_pack(std::span<const Container> containers);
-/// A pack of version 1 stays, since its program may read no later one.
-bool can_rewrite_pack(const Container& first_module);
-/// A new pack with a module for each job.
-Rope make_pack(const std::vector<ContainerJob>& jobs, const ShrinkOptions& options);
-/// The new bytes of a pack with a job for each module, which are never more than the old.
-Rope shrink_pack(const std::vector<ContainerJob>& jobs, const ShrinkOptions& options);
+/// Throws if no listed GPU would get any kernel from the file.
+Plan plan_for(const DeviceCode& code, const Subject& subject, const ShrinkOptions& options);
 
 }  // namespace fatbin

@@ -150,7 +150,7 @@ std::uint32_t pe_checksum(Bytes file, std::uint64_t own_field) {
 }  // namespace
 
 Rewritten shrink_coff_object(const Blob& file, const std::vector<Container>& containers,
-                             const ShrinkOptions& options) {
+                             const Plan& plan) {
   CoffFile object(file, containers);
   std::set<std::uint64_t> kept_whole;
   for (std::uint64_t index = 0; index < object.headers.size(); ++index) {
@@ -173,7 +173,7 @@ Rewritten shrink_coff_object(const Blob& file, const std::vector<Container>& con
       definitions.push_back(symbol);
     }
   }
-  const std::uint64_t untouched = fill_slots(object.slots, options);
+  const std::uint64_t untouched = fill_slots(object.slots, plan);
 
   EditedFile edited(file);
   std::vector<Cut> cuts;
@@ -210,14 +210,13 @@ Rewritten shrink_coff_object(const Blob& file, const std::vector<Container>& con
   return {edited.finish(), untouched};
 }
 
-Rewritten shrink_pe(const Blob& file, const std::vector<Container>& containers,
-                    const ShrinkOptions& options) {
+Rewritten shrink_pe(const Blob& file, const std::vector<Container>& containers, const Plan& plan) {
   CoffFile image(file, containers);
   const std::uint64_t optional_header = pe_optional_header(file.bytes());
   if (load<std::uint16_t>(file.bytes(), optional_header) == coff::pe_64_bit) {
     note_pe_pointers(image, load<std::uint64_t>(file.bytes(), optional_header + 24));
   }
-  const std::uint64_t untouched = fill_slots(image.slots, options);
+  const std::uint64_t untouched = fill_slots(image.slots, plan);
   EditedFile edited(file);
   for (auto& [index, section] : image.slots) {
     section.pin_all();

@@ -72,7 +72,7 @@ void note_global_symbols(const ElfFile& elf_file, std::uint64_t symbols_index,
 }  // namespace
 
 Rewritten shrink_elf_object(const Blob& file, const std::vector<Container>& containers,
-                            const ShrinkOptions& options) {
+                            const Plan& plan) {
   const ElfFile elf_file(file.bytes());
   SlotSections sections = find_slots(file, elf_file, containers);
   std::vector<ObjectPointer> pointers;
@@ -82,7 +82,7 @@ Rewritten shrink_elf_object(const Blob& file, const std::vector<Container>& cont
       note_global_symbols(elf_file, index, sections);
     }
   }
-  const std::uint64_t untouched = fill_slots(sections, options);
+  const std::uint64_t untouched = fill_slots(sections, plan);
   if (!is_usual_elf(elf_file)) {
     return {Rope(file), untouched};
   }

@@ -6,14 +6,6 @@
 
 namespace fatbin {
 
-bool is_usual_elf(const ElfFile& elf_file) {
-  const elf::FileHeader& header = elf_file.header();
-  return header.file_class == elf::class_64 &&
-         (header.machine == elf::machine_x86_64 || header.machine == elf::machine_aarch64) &&
-         header.section_header_size == sizeof(elf::SectionHeader) &&
-         (header.segment_count == 0 || header.segment_header_size == sizeof(elf::Segment));
-}
-
 SlotSections find_slots(const Blob& file, const ElfFile& elf_file,
                         const std::vector<Container>& containers) {
   std::set<std::string_view> names;

@@ -9,9 +9,6 @@
 
 namespace fatbin {
 
-/// Of 64 bits, for x86-64 or aarch64, and with headers of the usual sizes.
-bool is_usual_elf(const ElfFile& elf_file);
-
 SlotSections find_slots(const Blob& file, const ElfFile& elf_file,
                         const std::vector<Container>& containers);
 

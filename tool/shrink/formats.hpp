@@ -1,7 +1,7 @@
 // Rewrites one kind of file around the containers that it holds.
 #pragma once
 
-#include "shrink/choice.hpp"
+#include "shrink/storing.hpp"
 #include "support/text.hpp"
 
 namespace fatbin {
@@ -15,12 +15,11 @@ struct Rewritten {
 };
 
 Rewritten shrink_elf_object(const Blob& file, const std::vector<Container>& containers,
-                            const ShrinkOptions& options);
+                            const Plan& plan);
 Rewritten shrink_linked_elf(const Blob& file, const std::vector<Container>& containers,
-                            const ShrinkOptions& options);
+                            const Plan& plan);
 Rewritten shrink_coff_object(const Blob& file, const std::vector<Container>& containers,
-                             const ShrinkOptions& options);
-Rewritten shrink_pe(const Blob& file, const std::vector<Container>& containers,
-                    const ShrinkOptions& options);
+                             const Plan& plan);
+Rewritten shrink_pe(const Blob& file, const std::vector<Container>& containers, const Plan& plan);
 
 }  // namespace fatbin

@@ -22,12 +22,12 @@ class LinkedElf {
         sections_(elf_.section_headers()),
         edited_(file) {}
 
-  Rewritten shrink(const ShrinkOptions& options) {
+  Rewritten shrink(const Plan& plan) {
     constexpr std::size_t most_sections = 8;
     constexpr std::size_t most_segments = 256;
     if (!is_usual_elf(elf_) || slots_.empty() || slots_.size() > most_sections ||
         elf_.header().segment_count > most_segments) {
-      if (options.solid) {
+      if (plan.solid) {
         throw_no_runtime();
       }
       return {Rope(file_), bytes_in_slots()};
@@ -35,8 +35,8 @@ class LinkedElf {
     elf_.require_whole_segments();
     segments_ = elf_.segments();
     note_references();
-    Strings notes = plan_packs(options);
-    const std::uint64_t untouched = fill_slots(slots_, options);
+    Strings notes = plan_packs(plan);
+    const std::uint64_t untouched = fill_slots(slots_, plan);
     plan_holes();
     write();
     return {edited_.finish(), untouched, std::move(notes)};
@@ -129,10 +129,10 @@ class LinkedElf {
     return bytes;
   }
 
-  Strings plan_packs(const ShrinkOptions& options) {
+  Strings plan_packs(const Plan& plan) {
     directory_ = Directory::find(elf_);
     if (!directory_) {
-      if (options.solid) {
+      if (plan.solid) {
         throw_no_runtime();
       }
       return {};
@@ -144,11 +144,11 @@ class LinkedElf {
                                directory_->address_of(pack) == old(index).address + slot.offset;
       }
     }
-    if (!options.solid || directory_->has_packs()) {
+    if (!plan.solid || directory_->has_packs()) {
       return {};
     }
     Strings notes = choose_deferrable(elf_, *directory_, pointers_, containers_, slots_);
-    if (!pack_slots(slots_, options)) {
+    if (!pack_slots(slots_, plan)) {
       notes.emplace_back(
           "fatbins stay out of a pack that would be larger than the room they leave");
     }
@@ -415,8 +415,8 @@ class LinkedElf {
 }  // namespace
 
 Rewritten shrink_linked_elf(const Blob& file, const std::vector<Container>& containers,
-                            const ShrinkOptions& options) {
-  return LinkedElf(file, containers).shrink(options);
+                            const Plan& plan) {
+  return LinkedElf(file, containers).shrink(plan);
 }
 
 }  // namespace fatbin

@@ -110,16 +110,4 @@ std::vector<Pointer> find_pointers(Bytes file, const ElfFile& elf_file,
   return finder.take();
 }
 
-std::optional<std::uint64_t> loaded_from(const std::vector<elf::Segment>& segments,
-                                         std::uint64_t address, std::uint64_t size) {
-  for (const elf::Segment& segment : segments) {
-    const std::uint64_t within = address - segment.address;
-    if (segment.type == elf::segment_load && address >= segment.address &&
-        within <= segment.file_size && size <= segment.file_size - within) {
-      return segment.offset + within;
-    }
-  }
-  return std::nullopt;
-}
-
 }  // namespace fatbin

@@ -46,8 +46,4 @@ struct Mention {
 std::vector<Mention> find_mentions(const ElfFile& elf_file, std::uint64_t last,
                                    const AddressFilter& wanted);
 
-/// Where the loader takes the `size` bytes at `address` from.
-std::optional<std::uint64_t> loaded_from(const std::vector<elf::Segment>& segments,
-                                         std::uint64_t address, std::uint64_t size);
-
 }  // namespace fatbin

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <utility>
 
 #include "container/input.hpp"
-#include "inspect/picking.hpp"
+#include "inspect/vendor.hpp"
 #include "object/archive.hpp"
 #include "object/coff_format.hpp"
 #include "object/coff_reader.hpp"
@@ -37,15 +38,14 @@ bool is_signed(Bytes file) {
          });
 }
 
-Rewritten shrink_fatbin(const Blob& file, const ShrinkOptions& options) {
-  const std::vector<Container> containers = read_containers(file);
+Rewritten shrink_fatbin(const std::vector<Container>& containers, const Plan& plan) {
   std::vector<ContainerJob> jobs;
   for (const Container& container : containers) {
     if (!container.solid) {
-      jobs.push_back({&container});
+      jobs.push_back({.container = &container, .may_grow = true});
     }
   }
-  const std::vector<Rope> contents = shrink_containers(jobs, options);
+  const std::vector<Rope> contents = shrink_containers(jobs, plan);
   auto next = contents.begin();
   Rewritten result;
   for (std::span rest(containers); !rest.empty();) {
@@ -57,7 +57,7 @@ Rewritten shrink_fatbin(const Blob& file, const ShrinkOptions& options) {
       for (const Container& module : modules) {
         jobs.push_back({&module});
       }
-      result.content.append(shrink_pack(jobs, options));
+      result.content.append(shrink_pack(jobs, plan));
     } else {
       result.content.append(modules.front().stored);
       result.untouched += modules.front().stored.size();
@@ -67,14 +67,17 @@ Rewritten shrink_fatbin(const Blob& file, const ShrinkOptions& options) {
   return result;
 }
 
-Rewritten shrink_object(const Blob& file, const ShrinkOptions& options) {
-  std::vector<Container> containers = read_host_file(file, Search::everywhere);
-  std::uint64_t elsewhere = 0;
-  std::erase_if(containers, [&](const Container& container) {
-    const bool stays = container.among_other_data || container.offloaded;
-    elsewhere += stays ? container.stored.size() : 0;
-    return stays;
-  });
+std::uint64_t private_bytes(const std::vector<Container>& containers) {
+  std::uint64_t bytes = 0;
+  for (const Container& container : containers) {
+    bytes += can_be_pruned(container) ? 0 : container.stored.size();
+  }
+  return bytes;
+}
+
+Rewritten shrink_object(const Blob& file, std::vector<Container> containers, const Plan& plan) {
+  const std::uint64_t elsewhere = private_bytes(containers);
+  std::erase_if(containers, std::not_fn(can_be_pruned));
   if (containers.empty()) {
     return {Rope(file), elsewhere};
   }
@@ -82,7 +85,7 @@ Rewritten shrink_object(const Blob& file, const ShrinkOptions& options) {
   const auto shrink = file.bytes().starts_with(elf::magic)
                           ? (is_linked ? shrink_linked_elf : shrink_elf_object)
                           : (is_linked ? shrink_pe : shrink_coff_object);
-  Rewritten result = shrink(file, containers, options);
+  Rewritten result = shrink(file, containers, plan);
   result.untouched += elsewhere;
   if (!result.content.equals(file.bytes()) && is_signed(file.bytes())) {
     throw Error("it is signed, and a change would break the signature; shrink it before signing");
@@ -90,94 +93,64 @@ Rewritten shrink_object(const Blob& file, const ShrinkOptions& options) {
   return result;
 }
 
-bool is_object_member(const ArchiveMember& member) {
-  return is_host_file(member.content) && !is_archive(member.content);
-}
-
-void for_each_object(const std::vector<ArchiveMember>& members,
-                     const std::function<void(std::size_t)>& work) {
-  std::vector<std::uint64_t> sizes;
-  for (const ArchiveMember& member : members) {
-    sizes.push_back(member.content.size());
-  }
-  parallel_for(sizes, [&](std::size_t index) {
-    if (is_object_member(members[index])) {
-      about(printable(members[index].name), [&] { work(index); });
-    }
-    done_with(members[index].content);
-  });
-}
-
-Rewritten shrink_archive(const Blob& file, const ShrinkOptions& options) {
+Rewritten shrink_archive(const Blob& file, const std::vector<Container>& containers,
+                         const Plan& plan) {
   const std::vector<ArchiveMember> members = read_archive(file.bytes());
   std::vector<Rope> contents;
+  std::vector<std::uint64_t> sizes;
+  std::vector<std::vector<Container>> shares;
+  auto next = containers.begin();
   for (const ArchiveMember& member : members) {
     contents.emplace_back(file.share(member.content));
+    sizes.push_back(member.content.size());
+    const auto end = std::find_if(next, containers.end(), [&](const Container& container) {
+      return offset_in(member.content, container.stored.bytes()) >= member.content.size();
+    });
+    shares.emplace_back(std::exchange(next, end), end);
   }
   std::atomic<std::uint64_t> untouched = 0;
   std::atomic<bool> changed = false;
-  for_each_object(members, [&](std::size_t index) {
-    Rewritten member = shrink_object(file.share(members[index].content), options);
-    untouched += member.untouched;
-    if (!member.content.equals(members[index].content)) {
-      contents[index] = std::move(member.content);
+  parallel_for(sizes, [&](std::size_t index) {
+    const ArchiveMember& member = members[index];
+    Rewritten result = about(printable(member.name), [&] {
+      return shrink_object(file.share(member.content), std::move(shares[index]), plan);
+    });
+    untouched += result.untouched;
+    if (!result.content.equals(member.content)) {
+      contents[index] = std::move(result.content);
       changed = true;
     }
+    done_with(member.content);
   });
   return {changed ? replace_members(file, contents) : Rope(file), untouched};
 }
 
-Changes without_expected_gaps(Changes changes, const std::vector<Container>& containers) {
-  if (changes.emptied != 0 && picks_per_gpu(containers)) {
-    changes.emptied = 0;
-  }
-  return changes;
-}
-
 }  // namespace
 
-Rewritten shrink_file(const Blob& file, const ShrinkOptions& options) {
+Rewritten shrink_file(const Blob& file, const Subject& subject, const ShrinkOptions& options) {
   require_content(file.bytes());
   if (options.solid && (!file.bytes().starts_with(elf::magic) ||
                         ElfFile::read_header(file.bytes()).type == elf::type_relocatable)) {
     throw_no_runtime();
   }
-  if (is_container(file.bytes())) {
-    return shrink_fatbin(file, options);
-  }
-  if (!is_host_file(file.bytes())) {
+  if (!is_container(file.bytes()) && !is_host_file(file.bytes())) {
     if (is_optix_ir(file.bytes())) {
       throw Error("this is OptiX IR, which is one scrambled image, and cannot be shrunk");
     }
     throw Error("not a fatbin, object, archive, library, program or wheel");
   }
-  return is_archive(file.bytes()) ? shrink_archive(file, options) : shrink_object(file, options);
-}
-
-Changes verify_file(const Blob& before, const Blob& after, const ShrinkOptions& options) {
-  if (!is_archive(before.bytes())) {
-    return without_expected_gaps(verify_shrunk(before, after, options), read_any(before));
+  const std::vector<Container> containers = read_any(file, Search::everywhere);
+  if (containers.empty()) {
+    return {Rope(file)};
   }
-  const std::vector<ArchiveMember> old_members = read_archive(before.bytes());
-  const std::vector<ArchiveMember> new_members = read_archive(after.bytes());
-  if (!std::ranges::equal(old_members, new_members, {}, &ArchiveMember::name,
-                          &ArchiveMember::name)) {
-    throw Error("the result would have other members, so nothing was written");
-  }
-  std::vector<Changes> each(old_members.size());
-  std::vector<std::vector<Container>> containers(old_members.size());
-  for_each_object(old_members, [&](std::size_t index) {
-    each[index] = verify_shrunk(before.share(old_members[index].content),
-                                after.share(new_members[index].content), options);
-    containers[index] = read_any(before.share(old_members[index].content));
-  });
-  Changes changes;
-  std::vector<Container> all;
-  for (std::size_t index = 0; index < each.size(); ++index) {
-    changes += each[index];
-    std::ranges::move(containers[index], std::back_inserter(all));
-  }
-  return without_expected_gaps(changes, all);
+  Plan plan = plan_for(DeviceCode(containers, nvidia_library(subject.path, file.bytes())), subject,
+                       options);
+  Rewritten result = plan.leaves_alone            ? Rewritten{Rope(file), private_bytes(containers)}
+                     : is_container(file.bytes()) ? shrink_fatbin(containers, plan)
+                     : is_archive(file.bytes())   ? shrink_archive(file, containers, plan)
+                                                  : shrink_object(file, containers, plan);
+  extend(result.notes, plan.notes);
+  return result;
 }
 
 }  // namespace fatbin

@@ -6,8 +6,7 @@
 
 namespace fatbin {
 
-/// Nothing may be kept of the result until verify_file() has passed it.
-Rewritten shrink_file(const Blob& file, const ShrinkOptions& options);
-Changes verify_file(const Blob& before, const Blob& after, const ShrinkOptions& options);
+/// Nothing may be kept of the result until verify_shrunk() has passed it.
+Rewritten shrink_file(const Blob& file, const Subject& subject, const ShrinkOptions& options);
 
 }  // namespace fatbin

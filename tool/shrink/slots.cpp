@@ -8,37 +8,11 @@
 namespace fatbin {
 namespace {
 
-bool link_results_suffice(const SlotSections& sections, const ShrinkOptions& options) {
-  std::vector<const Container*> results;
-  for (const auto& [index, section] : sections) {
-    for (const Slot& slot : section.slots()) {
-      results.insert(results.end(), slot.linked_modules.begin(), slot.linked_modules.end());
-      if (slot.wrapper_version == wrapper::linked) {
-        results.push_back(slot.container);
-      }
-    }
-  }
-  return !results.empty() && std::ranges::all_of(results, [&](const Container* result) {
-    return result->host == Container::Host::program_or_library &&
-           needs_no_second_link(*result, options);
-  });
-}
-
-ContainerJob job_for(const Slot& slot, const Container& container, bool inputs_are_left_over) {
-  return {&container, inputs_are_left_over && !slot.has_pointer &&
-                          slot.wrapper_version != wrapper::linked &&
-                          container.in_relocatable_section};
+ContainerJob job_for(const Slot& slot, const Container& container) {
+  return {&container, !slot.has_pointer};
 }
 
 }  // namespace
-
-std::uint32_t wrapper::version_at(Bytes data, std::uint64_t offset) {
-  if (offset < pointer_offset || load<std::uint32_t>(data, offset - pointer_offset) != magic) {
-    return 0;
-  }
-  const auto version = load<std::uint32_t>(data, offset - 4);
-  return version <= linked ? version : 0;
-}
 
 SlotSection::SlotSection(Blob content, const std::vector<Container>& containers)
     : content_(std::move(content)) {
@@ -73,9 +47,6 @@ void SlotSection::add_pointer(std::uint64_t target, std::uint32_t wrapper_versio
     return;
   }
   Slot& slot = slots_[count - 1];
-  if (wrapper_version == wrapper::linked && target - slot.offset < slot.modules.size()) {
-    slot.linked_modules.push_back(&slot.modules[target - slot.offset]);
-  }
   if (target >= content_.size()) {
     // It may mean the end of the last container, or the start of the next section.
     slot.pinned |= slot.has_pointer;
@@ -180,18 +151,17 @@ std::uint64_t SlotSection::new_target(std::uint64_t old_offset) const {
   return module && new_pack_ ? slots_[*new_pack_].new_offset + *module : new_offset(old_offset);
 }
 
-bool pack_slots(SlotSections& sections, const ShrinkOptions& options) {
-  const bool inputs_are_left_over = link_results_suffice(sections, options);
+bool pack_slots(SlotSections& sections, const Plan& plan) {
   // The inputs of a link can only be packed if its result is.
   for (const bool of_inputs : {false, true}) {
     for (auto& [index, section] : sections) {
       std::vector<ContainerJob> jobs;
       for (const Slot& slot : section.slots()) {
         if (slot.may_be_packed && slot.container->in_relocatable_section == of_inputs) {
-          jobs.push_back(job_for(slot, *slot.container, inputs_are_left_over));
+          jobs.push_back(job_for(slot, *slot.container));
         }
       }
-      if (!jobs.empty() && !section.put_pack(make_pack(jobs, options))) {
+      if (!jobs.empty() && !section.put_pack(make_pack(jobs, plan))) {
         return false;
       }
     }
@@ -208,8 +178,7 @@ void add_section(SlotSections& sections, std::uint64_t index, Blob content,
   sections.emplace(index, SlotSection(std::move(content), containers));
 }
 
-std::uint64_t fill_slots(SlotSections& sections, const ShrinkOptions& options) {
-  const bool inputs_are_left_over = link_results_suffice(sections, options);
+std::uint64_t fill_slots(SlotSections& sections, const Plan& plan) {
   std::vector<ContainerJob> jobs;
   std::vector<Slot*> changing;
   std::uint64_t untouched = 0;
@@ -223,18 +192,18 @@ std::uint64_t fill_slots(SlotSections& sections, const ShrinkOptions& options) {
       if (!slot.can_change()) {
         untouched += slot.content.size();
       } else if (slot.modules.empty()) {
-        jobs.push_back(job_for(slot, *slot.container, inputs_are_left_over));
+        jobs.push_back(job_for(slot, *slot.container));
         changing.push_back(&slot);
       } else {
         std::vector<ContainerJob> modules;
         for (const Container& module : slot.modules) {
-          modules.push_back(job_for(slot, module, inputs_are_left_over));
+          modules.push_back(job_for(slot, module));
         }
-        slot.content = shrink_pack(modules, options);
+        slot.content = shrink_pack(modules, plan);
       }
     }
   }
-  std::vector<Rope> contents = shrink_containers(jobs, options);
+  std::vector<Rope> contents = shrink_containers(jobs, plan);
   for (std::size_t index = 0; index < contents.size(); ++index) {
     changing[index]->content = std::move(contents[index]);
   }

@@ -4,20 +4,10 @@
 #include <map>
 #include <vector>
 
-#include "shrink/choice.hpp"
+#include "container/wrappers.hpp"
+#include "shrink/storing.hpp"
 
 namespace fatbin {
-
-/// `__fatBinC_Wrapper_t`, through which CUDA's runtime gets a container.
-namespace wrapper {
-inline constexpr std::uint32_t magic = 0x466243b1;
-inline constexpr std::uint64_t pointer_offset = 8;
-/// The version of one that holds the result of a device link.
-inline constexpr std::uint32_t linked = 2;
-
-/// The version of the wrapper whose pointer is at `offset` of `data`, or 0 if that is no wrapper.
-std::uint32_t version_at(Bytes data, std::uint64_t offset);
-}  // namespace wrapper
 
 /// A container or a pack, and the zeros after it. Offsets count from the start of the section.
 struct Slot {
@@ -36,8 +26,6 @@ struct Slot {
   bool pinned = false;
   /// It is a pack that only the runtime of `--solid` reads, and its inner pointers name modules.
   bool is_runtime_pack = false;
-  /// The modules of a pack that are results of a device link.
-  std::vector<const Container*> linked_modules = {};
   bool may_be_packed = false;
 
   /// Its number in the section's new pack.
@@ -104,9 +92,9 @@ void add_section(SlotSections& sections, std::uint64_t index, Blob content,
                  const std::vector<Container>& containers);
 
 /// Makes a pack in each section of the slots that may be packed. Gives false if one did not fit.
-bool pack_slots(SlotSections& sections, const ShrinkOptions& options);
+bool pack_slots(SlotSections& sections, const Plan& plan);
 /// Gives each other slot its new content, and returns the bytes of those that cannot change.
-std::uint64_t fill_slots(SlotSections& sections, const ShrinkOptions& options);
+std::uint64_t fill_slots(SlotSections& sections, const Plan& plan);
 
 Rope padded_to(Rope content, std::uint64_t size);
 

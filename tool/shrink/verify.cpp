@@ -4,9 +4,8 @@
 #include <map>
 
 #include "container/input.hpp"
-#include "container/selection.hpp"
-#include "inspect/coverage.hpp"
-#include "inspect/picking.hpp"
+#include "inspect/verify.hpp"
+#include "object/archive.hpp"
 #include "shrink/directory.hpp"
 #include "shrink/elf_sections.hpp"
 #include "shrink/references.hpp"
@@ -46,8 +45,8 @@ bool is_same_image(const Entry* before, const Entry* after) {
   return without_padding(before->decode().bytes()) == without_padding(after->decode().bytes());
 }
 
-/// The answers of `fatbin check`, which do not depend on how the images were chosen.
-std::vector<const Entry*> images_in_use(const Container& container, const ShrinkOptions& options) {
+std::vector<const Entry*> images_to_compare(const DeviceCode& code, const Container& container,
+                                            const ShrinkOptions& options) {
   std::vector<const Entry*> images;
   for (const Entry& entry : container.entries) {
     if (options.gpus.empty()) {
@@ -55,46 +54,29 @@ std::vector<const Entry*> images_in_use(const Container& container, const Shrink
     }
   }
   for (const std::uint32_t sm : options.gpus) {
-    const Prediction prediction = predict(container, sm, std::nullopt);
-    const Arch arch{sm, Arch::Suffix::exact};
-    images.insert(
-        images.end(),
-        {prediction.image, prediction.doubtful, image_for_link(container.entries, arch, true),
-         container.in_relocatable_section ? image_for_link(container.entries, arch, false)
-                                          : nullptr});
+    // What only an old driver takes may be recompressed for it, and then it prefers another.
+    std::ranges::copy(code.images_in_use(container, sm, std::nullopt), std::back_inserter(images));
+    images.push_back(nullptr);
   }
   return images;
 }
 
-bool uses_zstd(const Container& container) {
-  return !container.solid && std::ranges::any_of(container.entries, [](const Entry& entry) {
-    return entry.codec() == Codec::zstd || entry.shared();
-  });
-}
-
-Changes compare_containers(const Container& before, const Container& after, bool inputs_are_spare,
-                           const ShrinkOptions& options) {
-  Changes changes{.code_before = before.stored.size(),
-                  .code_after = after.stored.size(),
-                  .newly_uses_zstd = uses_zstd(after) && !uses_zstd(before)};
-  if (inputs_are_spare && before.in_relocatable_section) {
-    return changes;
-  }
-  const std::vector<const Entry*> old_images = images_in_use(before, options);
-  const std::vector<const Entry*> new_images = images_in_use(after, options);
-  require_same(old_images.size() == new_images.size(), "the number of images");
+void compare_images(const std::vector<const Entry*>& before,
+                    const std::vector<const Entry*>& after) {
+  require_same(before.size() == after.size(), "the code that a listed GPU gets");
   std::set<std::pair<const Entry*, const Entry*>> compared;
-  for (std::size_t index = 0; index < old_images.size(); ++index) {
-    require_same(!compared.emplace(old_images[index], new_images[index]).second ||
-                     is_same_image(old_images[index], new_images[index]),
+  for (std::size_t index = 0; index < before.size(); ++index) {
+    require_same(!compared.emplace(before[index], after[index]).second ||
+                     is_same_image(before[index], after[index]),
                  "the code that a listed GPU gets");
   }
-  const bool serves =
-      std::ranges::any_of(old_images, [](const Entry* image) { return image != nullptr; });
-  changes.serving = serves ? 1 : 0;
-  changes.emptied =
-      after.entries.empty() && !before.entries.empty() && !is_link_stub(before) ? 1 : 0;
-  return changes;
+}
+
+void compare_members(Bytes before, Bytes after) {
+  require_same(
+      !is_archive(before) || std::ranges::equal(read_archive(before), read_archive(after), {},
+                                                &ArchiveMember::name, &ArchiveMember::name),
+      "its members");
 }
 
 struct WrapperTarget {
@@ -187,50 +169,25 @@ std::vector<std::size_t> match_containers(std::size_t count,
 
 }  // namespace
 
-Changes& Changes::operator+=(const Changes& other) {
-  code_before += other.code_before;
-  code_after += other.code_after;
-  emptied += other.emptied;
-  serving += other.serving;
-  newly_uses_zstd |= other.newly_uses_zstd;
-  return *this;
-}
-
-Changes verify_shrunk(const Blob& before, const Blob& after, const ShrinkOptions& options) {
+std::uint64_t verify_shrunk(const Blob& before, const Blob& after, const ShrinkOptions& options) {
+  compare_members(before.bytes(), after.bytes());
   const std::vector<Container> old_containers = read_any(before);
   const std::vector<Container> new_containers =
       about("the result", [&] { return read_any(after); });
   require_same(old_containers.size() == new_containers.size(), "the number of containers");
-  const std::vector<WrapperTarget> targets = follow_pointers(after, new_containers);
   const std::vector<std::size_t> origins =
-      match_containers(new_containers.size(), follow_pointers(before, old_containers), targets);
+      match_containers(new_containers.size(), follow_pointers(before, old_containers),
+                       follow_pointers(after, new_containers));
   require_same(options.solid || std::ranges::is_sorted(origins), "where a pointer leads");
 
-  bool any_link = false;
-  bool all_links_serve = true;
-  for (const WrapperTarget& target : targets) {
-    if (target.version == wrapper::linked) {
-      any_link = true;
-      all_links_serve &= needs_no_second_link(new_containers[target.container], options);
-    }
-  }
-  std::vector<std::uint64_t> sizes;
-  for (const Container& container : new_containers) {
-    sizes.push_back(container.solid ? 0 : container.stored.size());
-    for (const Entry& entry : container.entries) {
-      sizes.back() += container.solid ? entry.size() : 0;
-    }
-  }
-  std::vector<Changes> each(sizes.size());
-  parallel_for(sizes, [&](std::size_t index) {
-    each[index] = compare_containers(old_containers[origins[index]], new_containers[index],
-                                     any_link && all_links_serve, options);
+  const DeviceCode old_code(old_containers, "");
+  const DeviceCode new_code(new_containers, "");
+  parallel_for(sizes_of(new_containers), [&](std::size_t index) {
+    compare_images(images_to_compare(old_code, old_containers[origins[index]], options),
+                   images_to_compare(new_code, new_containers[index], options));
   });
-  Changes changes;
-  for (const Changes& one : each) {
-    changes += one;
-  }
-  return changes;
+  const std::uint64_t old_size = stored_size_of(old_containers);
+  return old_size - std::min(old_size, stored_size_of(new_containers));
 }
 
 }  // namespace fatbin
