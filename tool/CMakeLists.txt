@@ -96,9 +96,11 @@ add_library(
   container/packer.cpp
   container/search.cpp
   container/solid.cpp
+  container/wrappers.cpp
   image/arch.cpp
   image/compatibility.cpp
   image/cubin.cpp
+  image/gpus.cpp
   image/kind.cpp
   image/optix.cpp
   image/ptx.cpp
@@ -128,6 +130,7 @@ add_library(
   fatbin_internal
   STATIC
   cli/arguments.cpp
+  cli/common_options.cpp
   cli/completion_command.cpp
   cli/embed_command.cpp
   cli/help.cpp
@@ -141,6 +144,7 @@ add_library(
   cli/shrink_command.cpp
   cli/step_commands.cpp
   cli/step_pack.cpp
+  container/note.cpp
   container/selection.cpp
   container/solid/code.cpp
   container/solid/cubin_stream.cpp
@@ -152,6 +156,7 @@ add_library(
   cuda/headers.cpp
   cuda/nvrtc.cpp
   cuda/nvrtc_options.cpp
+  cuda/toolkit.cpp
   embed/as_object.cpp
   embed/as_text.cpp
   embed/embedding.cpp
@@ -161,18 +166,20 @@ add_library(
   inspect/amounts.cpp
   inspect/breakdown.cpp
   inspect/coverage.cpp
+  inspect/device_code.cpp
   inspect/diff.cpp
   inspect/kernel_costs.cpp
   inspect/kernels.cpp
   inspect/list.cpp
   inspect/load.cpp
   inspect/optix.cpp
-  inspect/picking.cpp
+  inspect/prediction.cpp
   inspect/rewrite.cpp
   inspect/same_ptx.cpp
   inspect/symbols.cpp
   inspect/totals.cpp
   inspect/treemap.cpp
+  inspect/vendor.cpp
   inspect/verify.cpp
   object/coff_writer.cpp
   object/edited_file.cpp
@@ -180,6 +187,7 @@ add_library(
   object/target.cpp
   package/folder.cpp
   package/listing.cpp
+  package/record.cpp
   package/wheel.cpp
   shrink/batch.cpp
   shrink/choice.cpp
@@ -192,11 +200,14 @@ add_library(
   shrink/header_room.cpp
   shrink/linked_elf.cpp
   shrink/mentions.cpp
+  shrink/oldest_driver.cpp
   shrink/outcome.cpp
   shrink/pointers.cpp
   shrink/progress.cpp
+  shrink/replacements.cpp
   shrink/shrink.cpp
   shrink/slots.cpp
+  shrink/storing.cpp
   shrink/verify.cpp
   steps/clang.cpp
   steps/clang_options.cpp

@@ -54,3 +54,24 @@ def test_example(project):
     project.copy_example("shrink").build()
     result = run("ctest", "--test-dir", project.binary, env={"FATBIN_REQUIRE_GPU": 1})
     assert "100% tests passed" in result.stdout and "ops.load" in result.stdout
+
+
+def test_check_agrees_with_the_driver_on_a_link_that_it_does_again():
+    hopper()
+    sources = [write("main.cu", MAIN), write("triple.cu", TRIPLE)]
+    nvcc("-rdc=true", EVERY_ARCH[0], *sources, "-o", "app")
+    shrink("app", "--gpu=native", "-o", "small")
+    for program in ("./app", "./small"):
+        assert_right(program)
+        output = fatbin("check", program, "--gpu=native", "--load").stdout
+        assert "linked it again" in output and "0 as machine code, 1 by JIT" in output
+
+
+def test_modules_that_pruning_leaves_with_a_note_do_no_harm():
+    hopper()
+    nvcc("-c", "-gencode=arch=compute_100a,code=sm_100a", write("special.cu", BALLAST))
+    nvcc("-arch=sm_90", write("main.cu", MAIN + TRIPLE), "special.o", "-o", "app")
+    shrink("app", "--gpu=90", "--in-place")
+    assert " note " in fatbin("list", "app").stdout
+    assert_right("./app")
+    fatbin("check", "app", "--gpu=90", "--load")

@@ -1,9 +1,5 @@
 """Folders, links and wheels."""
 
-import base64
-import csv
-import hashlib
-import io
 import json
 import os
 import pty
@@ -18,6 +14,7 @@ import pytest
 from support.container import slots
 from support.shrinking import containers_in, module, section, shrink, sources
 from support.tools import FATBIN, fatbin, read, refusal, run, write
+from support.wheels import RECORD, assert_record_is_right, wheel
 
 ONLY_90 = [["cubin 90"]] * 3
 
@@ -74,12 +71,12 @@ def test_dry_run_shows_the_figures_of_a_real_one(library):
     assert shrink("env", "libk.so", "--gpu=90", "--dry-run").stdout.count(".so") == 1
 
 
-def test_one_failure_stops_no_other_file_but_makes_no_copy(library):
+def test_one_failure_changes_no_file(library):
     write("env/a.so", library)
     write("env/signed.so", library + b"~Module signature appended~\n")
     assert "signed.so: it is signed" in refusal("shrink", "env", "--gpu=90", "-o", "copy")
     shrink("env", "--gpu=90", "--in-place", status=1)
-    assert is_shrunk("env/a.so")
+    assert read("env/a.so") == library and len(os.listdir("env")) == 2
 
 
 def test_folder_that_is_read_only_or_has_a_secret(library):
@@ -93,7 +90,7 @@ def test_folder_that_is_read_only_or_has_a_secret(library):
     os.chmod("env", 0o755)
     write("env/secret", "words").chmod(0)
     assert "cannot read env/secret" in run(*command, "--in-place", status=1).stderr
-    assert is_shrunk("env/a.so")
+    assert read("env/a.so") == library
 
 
 def test_output_folders_that_do_not_exist(library):
@@ -119,39 +116,6 @@ def test_progress_shows_only_on_a_terminal(library):
         [FATBIN, "shrink", "libk.so", "--gpu=90", "--dry-run"], stderr=theirs, check=True
     )
     assert b"#] 100%" in os.read(ours, 4096)
-
-
-RECORD = "k-1.0.dist-info/RECORD"
-
-
-def record_row(name, data):
-    digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
-    return [name, f"sha256={digest}", str(len(data))]
-
-
-def wheel(members, name="k-1.0-py3-none-any.whl", listed=None):
-    members = {
-        "k-1.0.dist-info/METADATA": b"Metadata-Version: 2.1\nName: k\nVersion: 1.0\n",
-        "k-1.0.dist-info/WHEEL": b"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-        **members,
-    }
-    record = io.StringIO()
-    rows = [record_row(*item) for item in members.items() if listed is None or item[0] in listed]
-    csv.writer(record).writerows([*rows, [RECORD, "", ""]])
-    with zipfile.ZipFile(name, "w") as archive:
-        for index, (member, data) in enumerate([*members.items(), (RECORD, record.getvalue())]):
-            info = zipfile.ZipInfo(member, (2020, 2, 3, 4, 5, 6))
-            info.external_attr = (0o100755 if ".so" in member else 0o100644) << 16
-            info.compress_type = zipfile.ZIP_STORED if index == 1 else zipfile.ZIP_DEFLATED
-            archive.writestr(info, data, compresslevel=1)
-    return name
-
-
-def assert_record_is_right(archive):
-    assert archive.testzip() is None
-    rows = list(csv.reader(io.StringIO(archive.read(RECORD).decode())))
-    names = [name for name in archive.namelist() if name != RECORD]
-    assert rows == [*(record_row(name, archive.read(name)) for name in names), [RECORD, "", ""]]
 
 
 def test_wheel_keeps_all_else_and_installs(library):

@@ -50,10 +50,10 @@ Rope merged(const Arguments& step) {
     throw Error("{} cannot be used here: the fatbins are packed already", *keyword);
   }
   if (!share_a_kernel(files)) {
-    warn(formatted(
-        "{} have no kernel in common, and a GPU gets the kernels of only one; to link them, build "
-        "them as RELOCATABLE",
-        join(files, " and ")));
+    throw Error(
+        "{} have no kernel in common, and a GPU would get the kernels of only one; to link them, "
+        "build them as RELOCATABLE",
+        join(files, " and "));
   }
   const auto mode = step.has("compress") ? step.value("compress") : step.value("usual-mode");
   return mode ? repack({read_container(fatbin)}, {}, parse_compress_mode(*mode)) : Rope(fatbin);
@@ -80,9 +80,9 @@ int run_pack(const Arguments& step) {
     return 0;
   }
   if (options.has("-enable-tile") && !options.has("-simt-only")) {
-    warn(
-        "tile kernels are left out, as by 'nvcc -fatbin'; give their .tilebc a fatbin of its own, "
-        "and add --simt-only here");
+    throw Error(
+        "tile kernels would be left out, as by 'nvcc -fatbin'; give their .tilebc a fatbin of its "
+        "own, and add --simt-only here");
   }
   const LaterStages stages =
       ask_for_later_stages(step.value("nvcc").value_or(""), options, highest_label(step));

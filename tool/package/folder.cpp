@@ -12,16 +12,26 @@ namespace fatbin {
 std::vector<FolderEntry> list_folder(const std::string& folder) {
   using Type = FolderEntry::Type;
   std::vector<FolderEntry> entries;
-  try {
-    for (const auto& entry : std::filesystem::recursive_directory_iterator(to_path(folder))) {
-      const auto type = entry.is_symlink()        ? Type::link
-                        : entry.is_directory()    ? Type::folder
-                        : entry.is_regular_file() ? Type::file
-                                                  : Type::other;
-      entries.push_back({from_path(entry.path().lexically_relative(to_path(folder))), type});
+  for (std::vector<std::filesystem::path> open = {to_path(folder)}; !open.empty();) {
+    const std::filesystem::path current = std::move(open.back());
+    open.pop_back();
+    try {
+      for (const auto& entry : std::filesystem::directory_iterator(current)) {
+        if (is_temporary_name(from_path(entry.path().filename()))) {
+          continue;
+        }
+        const auto type = entry.is_symlink()        ? Type::link
+                          : entry.is_directory()    ? Type::folder
+                          : entry.is_regular_file() ? Type::file
+                                                    : Type::other;
+        entries.push_back({from_path(entry.path().lexically_relative(to_path(folder))), type});
+        if (type == Type::folder) {
+          open.push_back(entry.path());
+        }
+      }
+    } catch (const std::system_error& failure) {
+      throw Error("cannot read {}: {}", from_path(current), failure.code().message());
     }
-  } catch (const std::system_error& failure) {
-    throw Error("cannot read all of {}: {}", folder, failure.code().message());
   }
   std::ranges::sort(entries, {}, &FolderEntry::name);
   return entries;
@@ -38,7 +48,7 @@ bool may_hold_device_code(const std::string& path) {
     return false;
   }
   try {
-    return path.ends_with(".whl") || may_hold_containers(read_file(path).bytes());
+    return has_wheel_name(path) || may_hold_containers(read_file(path).bytes());
   } catch (const Error&) {
     // The caller then reports this file, and goes on with the others.
     return true;

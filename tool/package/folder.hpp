@@ -14,7 +14,8 @@ struct FolderEntry {
   Type type;
 };
 
-/// All that is below `folder`, sorted, so each folder precedes its content. Links are not followed.
+/// All that is below `folder`, sorted, so each folder precedes its content. Links are not followed,
+/// and our own temporary files are left out.
 std::vector<FolderEntry> list_folder(const std::string& folder);
 
 bool is_folder(const std::string& path);

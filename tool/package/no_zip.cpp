@@ -7,7 +7,8 @@ namespace {
 
 [[noreturn]] void throw_no_zip() {
   throw Error(
-      "this fatbin was built without support for wheels; install libzip and Mbed TLS "
+      "this fatbin was built without support for wheels and their RECORD; install libzip and Mbed "
+      "TLS "
       "(Debian and Ubuntu: libzip-dev libmbedtls-dev), and build it again");
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "container/host_file.hpp"
+#include "package/record.hpp"
 #include "support/error.hpp"
 #include "support/file.hpp"
 #include "support/limits.hpp"
@@ -19,46 +20,16 @@ bool is_metadata(std::string_view name, std::string_view file_name) {
          std::ranges::count(name, '/') == 1;
 }
 
-/// Removes the first field of a line of CSV, with its comma.
-std::string take_field(std::string_view& text) {
-  std::string field;
-  bool quoted = false;
-  while (!text.empty() && (quoted || (text.front() != ',' && text.front() != '\n'))) {
-    if (quoted && consume(text, "\"\"")) {
-      field += '"';
-    } else if (consume(text, "\"")) {
-      quoted = !quoted;
-    } else {
-      field += text.front();
-      text.remove_prefix(1);
-    }
-  }
-  consume(text, ",");
-  return field;
-}
-
 }  // namespace
 
 bool may_hold_containers(Bytes start) {
   return is_container(start) || (is_host_file(start) && !start.starts_with("!<thin>"));
 }
 
-std::string update_record(std::string_view record, std::map<std::string, std::string> fields) {
-  std::string result(consume(record, byte_order_mark) ? byte_order_mark : "");
-  while (!record.empty()) {
-    const std::string_view line = record;
-    const auto replacement = fields.extract(take_field(record));
-    result += line.substr(0, line.size() - record.size());
-    const std::size_t rest = std::min(record.find_first_of("\r\n"), record.size());
-    const std::size_t next = std::min(record.find_first_not_of("\r\n", rest), record.size());
-    result += replacement ? replacement.mapped() : record.substr(0, rest);
-    result += record.substr(rest, next - rest);
-    record.remove_prefix(next);
-  }
-  if (!fields.empty()) {
-    throw Error("damaged: its RECORD does not list {}", printable(fields.begin()->first));
-  }
-  return result;
+bool has_wheel_name(const std::string& path) { return lower_case(path).ends_with(".whl"); }
+
+bool is_wheel(const std::string& path, Bytes content) {
+  return is_zip(content) || has_wheel_name(path);
 }
 
 Wheel::Wheel(const Blob& file)
@@ -101,7 +72,7 @@ void Wheel::for_each_member(const std::function<void(std::size_t, const Blob&)>&
 void Wheel::replace(std::size_t index, Bytes content) {
   ZipFile::write_new_version(members()[index], content, scratch(index, "zip"));
   new_versions_[index] = read_file(scratch(index, "zip"));
-  record_fields_[index] = formatted("sha256={},{}", sha256_for_record(content), content.size());
+  record_fields_[index] = record_fields(content);
 }
 
 Blob Wheel::finish() {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "package/zip.hpp"
 #include "support/temporary.hpp"
 
@@ -9,6 +7,8 @@ namespace fatbin {
 
 /// Is it a kind of file that can hold containers? Its first few kilobytes tell.
 bool may_hold_containers(Bytes start);
+bool has_wheel_name(const std::string& path);
+bool is_wheel(const std::string& path, Bytes content);
 
 class Wheel {
  public:
@@ -33,8 +33,5 @@ class Wheel {
   /// For each replaced member, its hash and size as RECORD has them.
   std::vector<std::string> record_fields_;
 };
-
-/// RECORD with other fields after the names that `fields` has. Throws if one of them is missing.
-std::string update_record(std::string_view record, std::map<std::string, std::string> fields);
 
 }  // namespace fatbin

@@ -120,6 +120,10 @@ struct ZipFile::Readers {
 };
 
 ZipFile::ZipFile(Blob file) : file_(std::move(file)), readers_(std::make_shared<Readers>()) {
+  // libzip takes an empty file for an archive without members.
+  if (file_.size() == 0) {
+    throw Error("the file is empty, as after a download that failed");
+  }
   ZipHandle archive = readers_->borrow(file_.bytes());
   const auto count = static_cast<std::uint64_t>(libzip().get_num_entries(archive.get(), 0));
   if (count > limits::wheel_members) {

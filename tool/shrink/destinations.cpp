@@ -13,14 +13,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The same path for every way to the name itself, which may be a link.
-fs::path own_name(const fs::path& path) {
-  const fs::path absolute = fs::absolute(path);
-  return (fs::weakly_canonical(absolute.parent_path()) / absolute.filename()).lexically_normal();
-}
-
+/// A link that cannot be resolved leads to what it spells.
 fs::path next_in_chain(const fs::path& link) {
-  return own_name(link.parent_path() / fs::read_symlink(link));
+  const fs::path target = link.parent_path() / fs::read_symlink(link);
+  try {
+    return own_name(target);
+  } catch (const fs::filesystem_error&) {
+    return fs::absolute(target).lexically_normal();
+  }
 }
 
 bool is_within(const fs::path& path, const fs::path& folder) {
@@ -48,7 +48,9 @@ void on_file_system(const Work& work) {
 
 Destinations::Destinations(const Strings& paths, Form form, const std::string& output)
     : form_(form) {
+  allow_many_open_files();
   on_file_system([&] {
+    std::error_code no_temporary_folder;
     const bool names_a_folder = is_folder(output) || !to_path(output).has_filename();
     const bool into_folder =
         form == Form::copy && (paths.size() > 1 || (names_a_folder && !is_folder(paths.front())));
@@ -57,11 +59,21 @@ Destinations::Destinations(const Strings& paths, Form form, const std::string& o
       const std::string own = from_path(to_path(output) / named_folder(path).filename());
       outputs.push_back(into_folder ? own : form == Form::in_place ? path : output);
     }
+    for (const std::string& path : paths) {
+      if (std::error_code cause; !fs::exists(fs::status(to_path(path), cause))) {
+        throw Error("cannot read {}: {}", path, cause.message());
+      }
+    }
     if (form == Form::copy) {
       require_distinct(paths, outputs);
     }
-    if (into_folder) {
+    if (into_folder && !is_folder(output)) {
       make_folder(output);
+      new_folder_ = output;
+    }
+    remove_leftovers(from_path(fs::temp_directory_path(no_temporary_folder)));
+    for (const std::string& path : form == Form::dry_run ? Strings() : outputs) {
+      remove_leftovers(from_path(named_folder(path).parent_path()));
     }
     for (std::size_t index = 0; index < paths.size(); ++index) {
       const fs::file_status status = fs::status(to_path(outputs[index]));
@@ -78,6 +90,12 @@ Destinations::Destinations(const Strings& paths, Form form, const std::string& o
       drop_links_to_other_items();
     }
   });
+}
+
+Destinations::~Destinations() {
+  staged_.clear();
+  std::error_code has_results;
+  fs::remove(to_path(new_folder_), has_results);
 }
 
 std::string Destinations::stage(const std::string& folder, const std::string& output) {
@@ -111,9 +129,15 @@ void Destinations::add_folder(const std::string& folder, const std::string& outp
   if (copies) {
     fs::permissions(destination, fs::perms::owner_all, fs::perm_options::add);
   }
+  if (form_ == Form::in_place) {
+    remove_leftovers(folder);
+  }
   for (const FolderEntry& entry : entries) {
     const fs::path from = to_path(folder) / to_path(entry.name);
     const fs::path to = destination / to_path(entry.name);
+    if (form_ == Form::in_place && entry.type == Type::folder) {
+      remove_leftovers(from_path(from));
+    }
     const bool stays_inside = entry.type == Type::link && is_within(next_in_chain(from), root);
     if (!stays_inside && may_hold_device_code(from_path(from))) {
       items_.push_back({from_path(from), form_ == Form::dry_run ? "" : from_path(to), false});
@@ -181,18 +205,6 @@ void Destinations::commit() {
   auto name = final_names_.begin();
   for (const TemporaryPath& folder : staged_) {
     on_file_system([&] { fs::rename(to_path(folder.path()), to_path(*name++)); });
-  }
-}
-
-bool replace_by_hard_link(const std::string& file, const std::string& name) {
-  try {
-    const TemporaryPath link(from_path(to_path(name).parent_path()), [&](const std::string& path) {
-      fs::create_hard_link(to_path(file), to_path(path));
-    });
-    fs::rename(to_path(link.path()), to_path(name));
-    return true;
-  } catch (const std::system_error&) {
-    return false;
   }
 }
 

@@ -24,10 +24,12 @@ class Destinations {
 
   /// With Form::copy, a folder's other content is copied now, into a folder that commit() renames.
   Destinations(const Strings& paths, Form form, const std::string& output);
+  Destinations(const Destinations&) = delete;
+  Destinations& operator=(const Destinations&) = delete;
+  ~Destinations();
 
   /// Each group is the names of one file, which stay hard links to one file.
   [[nodiscard]] std::vector<std::vector<ShrinkItem>> groups() const;
-  [[nodiscard]] bool copies_a_folder() const { return !staged_.empty(); }
   /// Lets commit() give each result the time at which its input was last changed.
   void keep_times();
   void commit();
@@ -41,10 +43,9 @@ class Destinations {
   std::vector<ShrinkItem> items_;
   std::list<TemporaryPath> staged_;
   Strings final_names_;
+  /// It was made for the results, and goes again if it gets none.
+  std::string new_folder_;
   std::vector<std::pair<std::string, std::filesystem::file_time_type>> times_;
 };
-
-/// Makes `name` another name of `file`, in one step. False where there cannot be such a link.
-bool replace_by_hard_link(const std::string& file, const std::string& name);
 
 }  // namespace fatbin

@@ -1,6 +1,5 @@
 #include "shrink/outcome.hpp"
 
-#include "image/compatibility.hpp"
 #include "inspect/amounts.hpp"
 #include "support/format.hpp"
 
@@ -11,8 +10,9 @@ namespace {
 constexpr std::uint64_t zeros_worth_a_note = std::uint64_t{256} << 10;
 
 std::string outcome_row(const Outcome& outcome) {
-  const double saved = 100 * static_cast<double>(outcome.size_before - outcome.size_after) /
-                       static_cast<double>(std::max<std::uint64_t>(outcome.size_before, 1));
+  const double saved =
+      100 * (static_cast<double>(outcome.size_before) - static_cast<double>(outcome.size_after)) /
+      static_cast<double>(std::max<std::uint64_t>(outcome.size_before, 1));
   return formatted("{:>9} {:>9} {:>5.0f}% {:>10}  {}\n", readable(outcome.size_before),
                    readable(outcome.size_after), saved,
                    outcome.untouched == 0 ? "" : readable(outcome.untouched),
@@ -22,7 +22,7 @@ std::string outcome_row(const Outcome& outcome) {
 std::string notes_on_outcome(const Outcome& outcome) {
   std::string notes;
   for (const std::string& note : outcome.notes) {
-    notes += formatted("{}: {}.\n", printable(outcome.path), note);
+    notes += printable(note) + ".\n";
   }
   const bool is_all_the_gain = outcome.zeroed != 0 && outcome.size_after == outcome.size_before;
   if (is_all_the_gain || outcome.zeroed > std::max(zeros_worth_a_note, outcome.size_before / 50)) {
@@ -31,36 +31,28 @@ std::string notes_on_outcome(const Outcome& outcome) {
         "compressed.\n",
         printable(outcome.path), readable(outcome.zeroed));
   }
-  if (outcome.replaced_link) {
-    notes += formatted("{}: this link is now a file, and what it led to is unchanged.\n",
-                       printable(outcome.path));
-  }
   return notes;
 }
 
 }  // namespace
 
-std::string describe_outcomes(const std::vector<Outcome>& outcomes, const ShrinkOptions& options) {
+std::string describe_outcomes(const std::vector<Outcome>& outcomes) {
   std::string rows;
   std::string notes;
   Outcome total;
   std::size_t count = 0;
   for (const Outcome& outcome : outcomes) {
-    if (!outcome.error.empty()) {
-      continue;
-    }
     if (outcome.changed || outcome.untouched != 0 || outcomes.size() == 1) {
       rows += outcome_row(outcome);
       ++count;
       total.size_before += outcome.size_before;
       total.size_after += outcome.size_after;
       total.untouched += outcome.untouched;
-      total.changes += outcome.changes;
     }
     notes += notes_on_outcome(outcome);
   }
   if (count == 0) {
-    return "No file has changed.\n";
+    return "No file has changed.\n" + notes;
   }
   total.path = formatted("total of {} files", count);
   if (total.untouched != 0) {
@@ -68,29 +60,8 @@ std::string describe_outcomes(const std::vector<Outcome>& outcomes, const Shrink
         "{} of device code is untouched, since only its own program knows how it is read.\n",
         readable(total.untouched));
   }
-  if (total.changes.newly_uses_zstd && !options.driver) {
-    notes += formatted("The result uses zstd, which needs a driver for CUDA {} or newer.\n",
-                       first_driver_with_zstd.name());
-  }
   return formatted("{:>9} {:>9} {:>6} {:>10}  File\n", "Before", "After", "Saved", "Untouched") +
          rows + (count > 1 ? outcome_row(total) : "") + (notes.empty() ? "" : "\n") + notes;
-}
-
-Strings doubts_about(const std::vector<Outcome>& outcomes) {
-  Strings doubts;
-  for (const Outcome& outcome : outcomes) {
-    extend(doubts, outcome.unreadable);
-    const Changes& changes = outcome.changes;
-    if (outcome.changed && changes.emptied != 0) {
-      doubts.push_back(
-          formatted("{}: {} of {} containers had no image for the listed GPUs, which could not run "
-                    "them before either",
-                    outcome.path, changes.emptied, changes.emptied + changes.serving));
-    } else if (outcome.changed && changes.serving == 0) {
-      doubts.push_back(formatted("{}: it has no image for the listed GPUs", outcome.path));
-    }
-  }
-  return doubts;
 }
 
 }  // namespace fatbin

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cerrno>
 #include <map>
 #include <system_error>
@@ -30,11 +29,11 @@ void require(bool succeeded) {
   }
 }
 
-Blob read_stream(const std::string& path) {
+Blob read_stream(const std::string& path, std::uint64_t enough) {
   const std::shared_ptr<std::FILE> file(open_file(path, "rb"), std::fclose);
   std::string content;
   std::array<char, 65536> chunk;
-  while (std::feof(file.get()) == 0) {
+  while (std::feof(file.get()) == 0 && content.size() <= enough) {
     content.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file.get()));
     require(std::ferror(file.get()) == 0);
   }
@@ -57,22 +56,20 @@ std::vector<fs::path> chain_of_links(const std::string& path) {
 /// The same text for all names of one output, whether or not it exists yet.
 std::string output_identity(const std::string& path) {
   return explain("write", path, [&] {
-    std::string name = from_path(fs::weakly_canonical(fs::absolute(chain_of_links(path).back())));
-    if (on_windows) {
-      std::ranges::transform(name, name.begin(),
-                             [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-    }
-    return name;
+    const std::string name =
+        from_path(fs::weakly_canonical(fs::absolute(chain_of_links(path).back())));
+    return on_windows ? lower_case(name) : name;
   });
 }
 
 }  // namespace
 
-Blob read_file(const std::string& path) {
+Blob read_file(const std::string& path, std::uint64_t enough) {
   return explain("read", path, [&] {
     std::error_code not_regular;
     const std::uint64_t size = fs::file_size(to_path(path), not_regular);
-    return not_regular || size == 0 ? read_stream(path) : map_file(path, size);
+    return not_regular || size == 0 || !can_map_more() ? read_stream(path, enough)
+                                                       : map_file(path, size);
   });
 }
 
@@ -220,6 +217,11 @@ std::string plain_path(const std::string& path) {
     }
   }
   return from_path(result);
+}
+
+fs::path own_name(const fs::path& path) {
+  const fs::path absolute = fs::absolute(path);
+  return (fs::weakly_canonical(absolute.parent_path()) / absolute.filename()).lexically_normal();
 }
 
 void make_folder(const std::string& path) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdio>
+#include <filesystem>
 #include <string>
 
 #include "support/bytes.hpp"
@@ -9,8 +10,9 @@
 
 namespace fatbin {
 
-/// The whole file, mapped where it is a regular one.
-Blob read_file(const std::string& path);
+/// The whole file, mapped where it is a regular one. Of a stream that is longer than `enough`, it
+/// reads only a little more than that.
+Blob read_file(const std::string& path, std::uint64_t enough = ~std::uint64_t{0});
 
 /// A file that appears whole, at commit(), or not at all. It keeps the permissions of the file that
 /// it replaces, and links to it stay. Devices, pipes and `/dev/stdout` are written directly.
@@ -59,6 +61,9 @@ void require_distinct(const Strings& inputs, const Strings& outputs);
 void write_standard_output(Bytes bytes);
 /// Absolute, and without `..`, which build tools would resolve wrongly after a linked folder.
 std::string plain_path(const std::string& path);
+
+/// The same path for every way to the name itself, which may be a link.
+std::filesystem::path own_name(const std::filesystem::path& path);
 
 void make_folder(const std::string& path);
 

@@ -34,6 +34,8 @@ void on_interruption(void (*clean_up)());
 
 /// The content of a regular file that is not empty. Throws std::system_error.
 Blob map_file(const std::string& path, std::uint64_t size);
+/// A process may have only so many mappings, and a folder may have more files.
+bool can_map_more();
 /// The complaint about the mapped file that `address` lies in, for when it cannot be read there.
 std::string describe_lost_input(const void* address);
 /// Opens a file as `fopen` does. Throws std::system_error.
@@ -58,6 +60,8 @@ void copy_attributes(const std::string& model, std::FILE* file);
 void sync_file(std::FILE* file);
 /// The same text for all hard links to one file.
 std::string file_identity(const std::string& path);
+/// Raises the limit on open files as far as it goes.
+void allow_many_open_files();
 bool is_terminal(std::FILE* file);
 
 /// Runs `command` without a shell, and returns its exit status. With a `log`, all that it prints
@@ -65,6 +69,9 @@ bool is_terminal(std::FILE* file);
 int spawn(const Strings& command, std::FILE* log = nullptr);
 /// Creates `path`, and waits until no other process holds it. The holder may remove the file.
 std::shared_ptr<void> lock_file(const std::string& path);
+enum class FolderLock : std::uint8_t { share, try_alone, wait };
+/// A lock that ends with the process. Null if it cannot be had, or the system has none.
+std::shared_ptr<void> lock_folder(const std::string& path, FolderLock kind);
 unsigned process_id();
 /// The cores that this process may use.
 unsigned core_count();

@@ -1,3 +1,4 @@
+#include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -5,6 +6,7 @@
 #include <spawn.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -147,6 +149,12 @@ Blob map_file(const std::string& path, std::uint64_t size) {
   return {Bytes(static_cast<const char*>(data), size), owner};
 }
 
+bool can_map_more() {
+  constexpr std::size_t half_of_the_usual_limit = 32768;
+  const std::scoped_lock lock(mapped_files().mutex);
+  return mapped_files().by_start.size() < half_of_the_usual_limit;
+}
+
 std::string describe_lost_input(const void* address) {
   const std::scoped_lock lock(mapped_files().mutex);
   const auto file = mapped_files().by_start.lower_bound(address);
@@ -255,6 +263,13 @@ std::string file_identity(const std::string& path) {
   return stat(path.c_str(), &status) == 0 ? formatted("{}:{}", status.st_dev, status.st_ino) : path;
 }
 
+void allow_many_open_files() {
+  if (rlimit limit = {}; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+  }
+}
+
 bool is_terminal(std::FILE* file) { return isatty(fileno(file)) != 0; }
 
 int spawn(const Strings& command, std::FILE* log) {
@@ -299,6 +314,15 @@ std::shared_ptr<void> lock_file(const std::string& path) {
       return file;
     }
   }
+}
+
+std::shared_ptr<void> lock_folder(const std::string& path, FolderLock kind) {
+  DIR* opened = opendir(path.empty() ? "." : path.c_str());
+  const std::shared_ptr<DIR> folder =
+      opened != nullptr ? std::shared_ptr<DIR>(opened, closedir) : nullptr;
+  const int how =
+      (kind == FolderLock::share ? LOCK_SH : LOCK_EX) | (kind == FolderLock::wait ? 0 : LOCK_NB);
+  return folder && flock(dirfd(folder.get()), how) == 0 ? folder : nullptr;
 }
 
 unsigned process_id() { return static_cast<unsigned>(getpid()); }

@@ -83,6 +83,8 @@ Blob map_file(const std::string& path, std::uint64_t size) {
           std::shared_ptr<void>(data, UnmapViewOfFile)};
 }
 
+bool can_map_more() { return true; }
+
 std::string describe_lost_input(const void* /*address*/) {
   return "cannot read a mapped file: its disk failed";  // Windows lets nobody cut one short.
 }
@@ -131,6 +133,8 @@ void sync_file(std::FILE* file) {
 
 std::string file_identity(const std::string& path) { return path; }
 
+void allow_many_open_files() {}
+
 bool is_terminal(std::FILE* file) { return _isatty(_fileno(file)) != 0; }
 
 int spawn(const Strings& command, std::FILE* log) {
@@ -175,6 +179,11 @@ std::shared_ptr<void> lock_file(const std::string& path) {
     }
     Sleep(50);
   }
+}
+
+std::shared_ptr<void> lock_folder(const std::string& path, FolderLock kind) {
+  // Windows lets no folder be locked, so a file in it stands in where a run must wait.
+  return kind == FolderLock::wait ? lock_file(path + "/fatbin.lock") : nullptr;
 }
 
 unsigned process_id() { return GetCurrentProcessId(); }

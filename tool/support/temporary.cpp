@@ -1,5 +1,6 @@
 #include "support/temporary.hpp"
 
+#include <map>
 #include <mutex>
 #include <set>
 #include <system_error>
@@ -13,6 +14,7 @@ namespace {
 struct LiveTemporaries {
   std::mutex mutex;
   std::set<const TemporaryPath*> paths;
+  std::map<std::string, std::weak_ptr<void>> folder_locks;
   std::uint64_t names_tried = 0;
 };
 
@@ -39,6 +41,10 @@ TemporaryPath::TemporaryPath(const std::string& folder,
   LiveTemporaries& live = live_temporaries();
   // Held throughout, so that no file appears after an interruption has removed the others.
   const std::scoped_lock lock(live.mutex);
+  folder_lock_ = live.folder_locks[folder].lock();
+  if (!folder_lock_) {
+    live.folder_locks[folder] = folder_lock_ = lock_folder(folder, FolderLock::share);
+  }
   while (true) {
     path_ = from_path(to_path(folder) /
                       formatted("fatbin-{}-{}.tmp", process_id(), live.names_tried++));
@@ -71,6 +77,25 @@ TemporaryPath temporary_folder() {
   } catch (const std::system_error& failure) {
     throw Error("cannot create a temporary folder: {}; set {} to a folder that can be written",
                 failure.code().message(), on_windows ? "TMP" : "TMPDIR");
+  }
+}
+
+bool is_temporary_name(std::string_view name) {
+  return consume(name, "fatbin-") && consume_number(name) && consume(name, "-") &&
+         consume_number(name) && name == ".tmp";
+}
+
+void remove_leftovers(const std::string& folder) {
+  // The names come first: a run that starts later may have failed to get its share of the lock.
+  Strings leftovers;
+  std::error_code unreadable;
+  for (const auto& entry : std::filesystem::directory_iterator(to_path(folder), unreadable)) {
+    if (is_temporary_name(from_path(entry.path().filename()))) {
+      leftovers.push_back(from_path(entry.path()));
+    }
+  }
+  if (!leftovers.empty() && lock_folder(folder, FolderLock::try_alone)) {
+    std::ranges::for_each(leftovers, remove_quietly);
   }
 }
 

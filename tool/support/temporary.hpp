@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 
 namespace fatbin {
@@ -20,10 +21,17 @@ class TemporaryPath {
 
  private:
   std::string path_;
+  /// Tells other runs that the temporaries in the folder are in use.
+  std::shared_ptr<void> folder_lock_;
 };
 
 /// A new folder in the system's place for them.
 TemporaryPath temporary_folder();
+
+/// Is it a name that TemporaryPath picks?
+bool is_temporary_name(std::string_view name);
+/// Removes the temporaries of runs that were killed, unless some run is at work in that folder.
+void remove_leftovers(const std::string& folder);
 
 /// For a process that is about to end: threads that go on to make or remove a temporary block.
 void remove_temporaries();
