@@ -150,3 +150,49 @@ def test_example_is_no_longer_than_its_twin():
     twin = DATA / "typed_launch_twin.cu"
     run(program("nvcc"), "-cuda", f"-I{EXAMPLE}", twin)
     assert len(code(EXAMPLE / "main.cpp")) <= len(code(twin))
+
+
+@pytest.mark.parametrize("compiler, flags", [("g++", []), ("clang++", ["-fno-rtti"])])
+def test_module_is_unloaded_with_its_library_but_not_at_exit(project, compiler, flags):
+    ptx = write(
+        "k.ptx", PTX.format(name="_Z1kPfi").replace("()", "(\n.param .u64 a,\n.param .u32 b\n)")
+    )
+    file = project.write("own.fatbin", "")
+    fatbin(f"--create={file}", "--compress=false", f"--image3=kind=ptx,sm=80,file={ptx}")
+    project.write(
+        "own.cpp",
+        """#include "own.fatbin.hpp"
+        struct Last { ~Last() { own_module().kernel<void(const float*, int)>("k"); } } last;
+        extern "C" int use() try {
+          own_module().kernel<void(int*, int)>("k");
+          return 1;
+        } catch (const fatbin::Error&) { return 0; }""",
+    )
+    project.write(
+        "main.cpp",
+        """#include <dlfcn.h>
+        #include <cstdio>
+        #include "mock_driver.hpp"
+        int main(int, char** argv) {
+          for (int round = 0; round < 4; ++round) {
+            void* library = dlopen(argv[1], RTLD_NOW);
+            if (reinterpret_cast<int (*)()>(dlsym(library, "use"))() != 0) return 1;
+            if (round < 3) dlclose(library);
+            std::printf("%d %d,", mock::loads.load(), mock::unloads.load());
+          }
+        }""",
+    )
+    project.env = {"CXX": program(compiler)}
+    project.define(
+        f"""set(CMAKE_CXX_STANDARD 17)
+        add_library(own MODULE own.cpp)
+        target_compile_options(own PRIVATE {" ".join(flags)})
+        embed_fatbin(own own.fatbin)
+        add_library(cuda SHARED "{CASES}/mock_driver.cpp")
+        target_include_directories(cuda PUBLIC "{toolkit()}/include" "{CASES}")
+        set_target_properties(cuda PROPERTIES SOVERSION 1)
+        add_executable(app main.cpp)
+        target_link_libraries(app cuda)""",
+        "CXX",
+    ).build()
+    assert run(project.file("app"), project.file("libown.so")).stdout == "1 1,2 2,3 3,4 3,"

@@ -11,7 +11,7 @@
 #endif
 
 namespace fatbin {
-inline namespace module1 {
+inline namespace module2 {
 
 /// The same type as cudaStream_t and CUstream.
 using Stream = CUstream_st*;
@@ -102,5 +102,5 @@ class RelaxedCapture {
 };
 
 }  // namespace detail
-}  // namespace module1
+}  // namespace module2
 }  // namespace fatbin

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "error.hpp"
+#include "spelling.hpp"
 
 #ifdef _WIN32
 // As in windows.h, whose macros would reach the user's code.
@@ -25,7 +26,7 @@ struct CUmod_st;
 struct CUstream_st;
 
 namespace fatbin {
-inline namespace module1 {
+inline namespace module2 {
 namespace detail {
 
 namespace cu {
@@ -148,7 +149,7 @@ struct Driver {
     const char* name = nullptr;
     const char* text = nullptr;
     if (error_name(code, &name) != 0 || error_text(code, &text) != 0) {
-      return "CUDA error " + std::to_string(code);
+      return "CUDA error " + detail::decimal(code);
     }
     return std::string(text) + " (" + name + ")";
   }
@@ -166,5 +167,5 @@ FATBIN_HIDDEN inline const Driver& driver() {
 }
 
 }  // namespace detail
-}  // namespace module1
+}  // namespace module2
 }  // namespace fatbin

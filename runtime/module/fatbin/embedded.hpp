@@ -1,10 +1,11 @@
 // What the generated <name>.fatbin.hpp headers are made of.
 #pragma once
 
+#include "lifetime.hpp"
 #include "module.hpp"
 
 namespace fatbin {
-inline namespace module1 {
+inline namespace module2 {
 
 /// The value of a VARIANT macro: a string, or an integer for its decimal digits.
 class VariantValue {
@@ -13,7 +14,7 @@ class VariantValue {
   VariantValue(std::string text) : text_(std::move(text)) {}
   VariantValue(std::string_view text) : text_(text) {}
   template <typename Integer, typename = std::enable_if_t<std::is_integral_v<Integer>>>
-  VariantValue(Integer number) : text_(std::to_string(number)) {}
+  VariantValue(Integer number) : text_(detail::decimal(number)) {}
 
   const char* text() const { return text_.c_str(); }
 
@@ -57,8 +58,8 @@ class Variants {
 
   const Module& at(size_t index) {
     if (index >= count_) {
-      throw Error("The module '" + name_ + "' has " + std::to_string(count_) +
-                  " variants, and none at index " + std::to_string(index) + ".");
+      throw Error("The module '" + name_ + "' has " + detail::decimal(count_) +
+                  " variants, and none at index " + detail::decimal(index) + ".");
     }
     const std::lock_guard<std::mutex> lock(mutex_);
     auto found = modules_.find(index);
@@ -116,5 +117,5 @@ class Variants {
 };
 
 }  // namespace detail
-}  // namespace module1
+}  // namespace module2
 }  // namespace fatbin

@@ -18,7 +18,7 @@
 // A program may hold libraries from several releases. Give the inner namespace a new number, in
 // all files of this folder, in each release that changes one of them.
 namespace fatbin {
-inline namespace module1 {
+inline namespace module2 {
 
 class Error : public std::runtime_error {
  public:
@@ -31,5 +31,5 @@ class Error : public std::runtime_error {
   int code_;
 };
 
-}  // namespace module1
+}  // namespace module2
 }  // namespace fatbin

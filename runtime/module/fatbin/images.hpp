@@ -8,7 +8,7 @@
 #include "spelling.hpp"
 
 namespace fatbin {
-inline namespace module1 {
+inline namespace module2 {
 namespace detail {
 
 using Bytes = std::string_view;
@@ -87,7 +87,7 @@ struct Contents {
     const std::uint64_t specific = 0x100000, family = 0x200000, compressed = 0xF000;
     const std::uint64_t kind = number_at<std::uint16_t>(header, 0);
     const std::uint64_t flags = number_at<std::uint64_t>(header, 40);
-    const std::string architecture = std::to_string(number_at<std::uint32_t>(header, 28)) +
+    const std::string architecture = detail::decimal(number_at<std::uint32_t>(header, 28)) +
                                      (flags & specific ? "a" : "") + (flags & family ? "f" : "");
     if (kind != ptx && kind != cubin) {
       images.push_back("IR for sm_" + architecture);
@@ -150,5 +150,5 @@ struct Contents {
 };
 
 }  // namespace detail
-}  // namespace module1
+}  // namespace module2
 }  // namespace fatbin

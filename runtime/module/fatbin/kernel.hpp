@@ -4,7 +4,7 @@
 #include "library.hpp"
 
 namespace fatbin {
-inline namespace module1 {
+inline namespace module2 {
 namespace detail {
 
 /// The part of a kernel that does not depend on its signature.
@@ -81,14 +81,15 @@ class Launcher {
 
   void fail(int code, const Launch& launch) const {
     const auto shown = [](Dim size) {
-      return std::to_string(size.x) + "x" + std::to_string(size.y) + "x" + std::to_string(size.z);
+      return detail::decimal(size.x) + "x" + detail::decimal(size.y) + "x" +
+             detail::decimal(size.z);
     };
     const StreamContext context(code == cu::no_binary_for_gpu ? launch.stream_ : nullptr);
     library_->check(
         code, "Cannot launch " + library_->mention(kernel_->symbol->source.name) + " with " +
                   shown(launch.grid_) + " blocks of " + shown(launch.block_) + " threads" +
                   (launch.cluster_ ? ", clusters of " + shown(*launch.cluster_) : "") + " and " +
-                  std::to_string(launch.shared_bytes_) + " bytes of dynamic shared memory");
+                  detail::decimal(launch.shared_bytes_) + " bytes of dynamic shared memory");
   }
 
   std::shared_ptr<Library> library_;
@@ -129,5 +130,5 @@ class Kernel<void(Parameters...)> {
   detail::Launcher launcher_;
 };
 
-}  // namespace module1
+}  // namespace module2
 }  // namespace fatbin

@@ -9,7 +9,7 @@
 #include "context.hpp"
 
 namespace fatbin {
-inline namespace module1 {
+inline namespace module2 {
 
 /// Takes any integer, where braces would refuse to narrow, and refuses one that does not fit.
 class Count {
@@ -18,7 +18,7 @@ class Count {
   Count(Integer count) : value_(static_cast<unsigned>(count)) {
     // A negative number becomes a large one.
     if (static_cast<unsigned long long>(count) > INT_MAX) {
-      throw Error("A launch cannot have the size " + std::to_string(count + 0) + ".");
+      throw Error("A launch cannot have the size " + detail::decimal(count + 0) + ".");
     }
   }
 
@@ -82,5 +82,5 @@ class Launch {
   bool is_programmatic_ = false;
 };
 
-}  // namespace module1
+}  // namespace module2
 }  // namespace fatbin

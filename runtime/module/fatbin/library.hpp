@@ -11,7 +11,7 @@
 #include "signature.hpp"
 
 namespace fatbin {
-inline namespace module1 {
+inline namespace module2 {
 namespace detail {
 
 /// Gives the images for those architectures, or all for {0}, and nothing if none fits. What has to
@@ -30,7 +30,7 @@ struct KernelRecord {
   /// The first look-up fills in the rest.
   std::unique_ptr<Allowance[]> on_device;
   Sizes sizes;
-  std::vector<Kind> kinds;
+  Strings types;
 };
 
 struct Global {
@@ -68,7 +68,7 @@ class Library {
     Indices fitting;
     for (const size_t i : named) {
       read_parameters(kernels_[i]);
-      if (kernels_[i].sizes == signature.sizes && signature.has_kinds(kernels_[i].kinds)) {
+      if (kernels_[i].sizes == signature.sizes && signature.fits(kernels_[i].types)) {
         fitting.push_back(i);
       }
     }
@@ -131,7 +131,7 @@ class Library {
   /// As Driver::check, with the fix where the current GPU cannot run the module.
   void check(int code, const std::string& failure) const {
     if (code == cu::no_binary_for_gpu) {
-      const std::string sm = std::to_string(architecture_of(current_device()));
+      const std::string sm = detail::decimal(architecture_of(current_device()));
       const std::string held = join(contents_.images, ", ");
       throw Error("The module '" + name_ + "' has no image for this GPU, which is an sm_" + sm +
                       "." + (held.empty() ? "" : " It holds " + held + ".") + " Add " + sm +
@@ -140,7 +140,7 @@ class Library {
     }
     if (code == cu::unsupported_ptx_version) {
       throw Error(failure + ": its PTX is newer than the driver. Update the driver, or add " +
-                      std::to_string(architecture_of(current_device())) +
+                      detail::decimal(architecture_of(current_device())) +
                       "-real to its ARCHITECTURES.",
                   code);
     }
@@ -234,7 +234,7 @@ class Library {
       kernel.sizes.push_back(size);
     }
     check(code == cu::invalid_value ? 0 : code, failure);
-    kernel.kinds = kinds_of(kernel.symbol->source.parameters.value_or(""));
+    kernel.types = parameter_types(*kernel.symbol);
     kernel.on_device = std::make_unique<Allowance[]>(static_cast<size_t>(device_count()));
   }
 
@@ -246,7 +246,7 @@ class Library {
       text += "\n  the kernel " + kernel_symbols_[i].shown() + " has " +
               describe_sizes(kernels_[i].sizes);
       if (kernels_[i].sizes == signature.sizes) {
-        text += ", but they differ in which are floating-point numbers";
+        text += ", but their types differ";
       }
     }
     return text;
@@ -265,5 +265,5 @@ class Library {
 };
 
 }  // namespace detail
-}  // namespace module1
+}  // namespace module2
 }  // namespace fatbin

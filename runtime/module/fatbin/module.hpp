@@ -5,7 +5,7 @@
 #include "variable.hpp"
 
 namespace fatbin {
-inline namespace module1 {
+inline namespace module2 {
 
 /// It is loaded on first use, and unloaded with the last of its copies, kernels and variables.
 class Module {
@@ -14,7 +14,7 @@ class Module {
   static Module from_bytes(const void* data, size_t size, const std::string& name = "unnamed") {
     const detail::Bytes bytes(static_cast<const char*>(data), data == nullptr ? 0 : size);
     if (detail::is_truncated(bytes)) {
-      throw Error("The module '" + name + "' is cut short at " + std::to_string(bytes.size()) +
+      throw Error("The module '" + name + "' is cut short at " + detail::decimal(bytes.size()) +
                   " bytes.");
     }
     return {name, [copy = std::string(bytes)](const std::set<int>&, std::string&) {
@@ -23,7 +23,7 @@ class Module {
   }
 
   Module(std::string name, detail::Source source)
-      : library_(std::make_shared<detail::Library>(std::move(name), std::move(source))) {}
+      : library_(new detail::Library(std::move(name), std::move(source))) {}
 
   template <typename Signature>
   Kernel<Signature> kernel(std::string_view name) const {
@@ -45,5 +45,5 @@ class Module {
   std::shared_ptr<detail::Library> library_;
 };
 
-}  // namespace module1
+}  // namespace module2
 }  // namespace fatbin

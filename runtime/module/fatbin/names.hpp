@@ -14,7 +14,7 @@
 #include "spelling.hpp"
 
 namespace fatbin {
-inline namespace module1 {
+inline namespace module2 {
 namespace detail {
 
 /// Gives back what it cannot demangle.
@@ -188,11 +188,11 @@ inline std::string mangle_variable(std::string_view name) {
   }
   std::string symbol = "_ZN";
   for (const std::string& part : parts) {
-    symbol += std::to_string(part.size()) + part;
+    symbol += detail::decimal(part.size()) + part;
   }
   return symbol + "E";
 }
 
 }  // namespace detail
-}  // namespace module1
+}  // namespace module2
 }  // namespace fatbin

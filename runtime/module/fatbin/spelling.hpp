@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdio>
 #include <cstdlib>
 #include <string>
 #include <string_view>
@@ -11,10 +12,22 @@
 #include <vector>
 
 namespace fatbin {
-inline namespace module1 {
+inline namespace module2 {
 namespace detail {
 
 using Strings = std::vector<std::string>;
+
+/// With GCC, std::to_string and std::make_shared would keep a library from ever being closed.
+template <typename Integer>
+std::string decimal(Integer number) {
+  char text[24];
+  if constexpr (std::is_signed_v<Integer>) {
+    std::snprintf(text, sizeof text, "%lld", static_cast<long long>(number));
+  } else {
+    std::snprintf(text, sizeof text, "%llu", static_cast<unsigned long long>(number));
+  }
+  return text;
+}
 
 inline bool starts_with(std::string_view text, std::string_view start) {
   return text.substr(0, start.size()) == start;
@@ -83,7 +96,7 @@ inline std::string plain_literal(const std::string& token) {
     return token == "true" ? "1" : "0";
   }
   if (token.size() == 3 && token[0] == '\'') {
-    return std::to_string(static_cast<int>(token[1]));
+    return detail::decimal(static_cast<int>(token[1]));
   }
   if (!is_digit(token[0])) {
     return token;
@@ -91,7 +104,7 @@ inline std::string plain_literal(const std::string& token) {
   char* suffix = nullptr;
   const unsigned long long value = std::strtoull(token.c_str(), &suffix, 0);
   const bool is_whole = std::string_view(suffix).find_first_not_of("uUlL") == std::string::npos;
-  return is_whole ? std::to_string(value) : token;
+  return is_whole ? detail::decimal(value) : token;
 }
 
 /// Leaves out what does not tell names apart: unnamed scopes, casts of numbers, and some keywords.
@@ -175,5 +188,5 @@ inline std::string canonical(std::string_view text) {
 }
 
 }  // namespace detail
-}  // namespace module1
+}  // namespace module2
 }  // namespace fatbin

@@ -5,7 +5,7 @@
 #include "library.hpp"
 
 namespace fatbin {
-inline namespace module1 {
+inline namespace module2 {
 namespace detail {
 
 /// The part of a variable that does not depend on its type. Each context has its own copy of the
@@ -18,9 +18,9 @@ class Storage {
         title_("variable " + library_->mention(name)) {
     const size_t size = locate().size;
     if (is_open_array ? size % unit != 0 : size != unit) {
-      throw Error("The " + title_ + " has " + std::to_string(size) + " bytes, but " +
+      throw Error("The " + title_ + " has " + detail::decimal(size) + " bytes, but " +
                   (is_open_array ? "an element" : "the type") + " given for it has " +
-                  std::to_string(unit) + ".");
+                  detail::decimal(unit) + ".");
     }
   }
 
@@ -50,8 +50,8 @@ class Storage {
     const StreamContext context(stream);
     const Global global = locate();
     if (count > global.size / unit) {
-      throw Error(failure + ": it has " + std::to_string(global.size / unit) + " elements, not " +
-                  std::to_string(count) + ".");
+      throw Error(failure + ": it has " + detail::decimal(global.size / unit) + " elements, not " +
+                  detail::decimal(count) + ".");
     }
     // A graph would keep the address of the caller's value, and use it when that is gone.
     int is_capturing = 0;
@@ -155,5 +155,5 @@ class Variable {
   detail::Storage storage_;
 };
 
-}  // namespace module1
+}  // namespace module2
 }  // namespace fatbin

@@ -38,3 +38,11 @@ __global__ void double_later(int* out) {
   cudaGridDependencySynchronize();
   *out *= 2;
 }
+
+__device__ int used_multiprocessors[256];
+
+__global__ void mark_multiprocessor() {
+  unsigned number = 0;
+  asm("mov.u32 %0, %%smid;" : "=r"(number));
+  used_multiprocessors[number] = 1;
+}

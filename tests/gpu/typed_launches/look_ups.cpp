@@ -95,7 +95,14 @@ void look_up_kernels(const Module& module) {
   finds<void(void*)>(module, "overloaded(const float*)", "overloadedPKf");
 
   refuses<void(void*)>(module, "overloaded", {"ambiguous", "overloaded(int*)", "overloadedPKf"});
-  refuses<void(int*, int)>(module, "overloaded", {"void (int*, int)", "floating-point"});
+  refuses<void(int*, int)>(module, "overloaded", {"void (int*, int)", "their types differ"});
+  refuses<void(float*)>(module, "anonymous", {"void (float*)", "anonymous(int*)"});
+  refuses<void(Params, int*)>(module, "demo::axpb<float, 4>", {"their types differ"});
+  refuses<void(std::array<char, sizeof(Params)>, float*)>(module, "demo::axpb<float, 4>",
+                                                          {"their types differ"});
+  refuses<void(int*, unsigned, long)>(module, "demo::member<Traits>", {"their types differ"});
+  finds<void(const int*, int, long long)>(module, "demo::member<Traits>", "member");
+  finds<void(Params, unsigned long long)>(module, "demo::axpb<float, 4>", "axpbIfLi4E");
   refuses<void(float, float*)>(module, "demo::axpb<float, 4>",
                                {"void (float, float*) has parameters of 4, 8 bytes",
                                 "(Params, float*) has parameters of 16, 8 bytes"});
@@ -107,7 +114,7 @@ void look_up_kernels(const Module& module) {
   for (const char* name : {"", ")", "(", "<", ")4", "const", "'", "(anonymous namespace"}) {
     refuses(module, name, {"no kernel"});
   }
-  EXPECT(module.kernel_names().size(), 11U);
+  EXPECT(module.kernel_names().size(), 12U);
 }
 
 void run_look_ups(const Module& separate) {

@@ -1,6 +1,10 @@
 // A kernel and a variable for each kind of name. Kernels that take an int* write their own number.
 #include "types.h"
 
+struct Traits {
+  using Pointer = int*;
+};
+
 namespace demo {
 
 __constant__ float bias = 1;
@@ -23,6 +27,11 @@ __global__ void spelled(int* out) {
   *out = 1;
 }
 template __global__ void spelled<const unsigned long*, 16, true, Mode::fast, -2>(int*);
+
+// Its name does not tell what the first parameter is.
+template <typename T>
+__global__ void member(typename T::Pointer, int, long) {}
+template __global__ void member<Traits>(int*, int, long);
 
 static __global__ void internal(int* out) { *out = 2; }
 

@@ -171,6 +171,28 @@ void second_context() {
   OK(cuCtxDestroy(context));
 }
 
+// The kernel reports its multiprocessors, of which a green context has only a few.
+void green_context() {
+  CUdevResource all;
+  CUdevResource part;
+  unsigned parts = 1;
+  CUdevResourceDesc description = nullptr;
+  CUgreenCtx green = nullptr;
+  CUstream stream = nullptr;
+  OK(cuDeviceGetDevResource(0, &all, CU_DEV_RESOURCE_TYPE_SM));
+  OK(cuDevSmResourceSplitByCount(&part, &parts, &all, nullptr, 0, 8));
+  OK(cuDevResourceGenerateDesc(&description, &part, 1));
+  OK(cuGreenCtxCreate(&green, description, 0, CU_GREEN_CTX_DEFAULT_STREAM));
+  OK(cuGreenCtxStreamCreate(&stream, green, CU_STREAM_NON_BLOCKING, 0));
+  const auto used = features_module().variable<int[]>("used_multiprocessors");
+  used.set(std::vector<int>(used.size()), stream);
+  features_module().kernel<void()>("mark_multiprocessor")({4096, 32, 100000, stream});
+  const std::vector<int> marks = used.get(stream);
+  EXPECT(static_cast<unsigned>(std::count(marks.begin(), marks.end(), 1)), part.sm.smCount);
+  OK(cuStreamDestroy(stream));
+  OK(cuGreenCtxDestroy(green));
+}
+
 void managed() {
   const auto variable = features_module().variable<int>("shared_with_host");
   variable.set(20);
@@ -214,6 +236,7 @@ int main() {
   });
   run_case("managed", managed);
   run_case("second context", second_context);
+  run_case("green context", green_context);
   run_case("after a reset", after_reset);
   return verdict();
 }
