@@ -1,7 +1,7 @@
 include_guard(GLOBAL)
 
 #[=[
-add_fatbin_test(<name> [GPUS <arch>...] [KERNELS <symbol>...] [MAX_SIZE <n>kB|MB])
+add_fatbin_test(<name> [GPUS <arch>...] [KERNELS <symbol>...] [MAX_SIZE <size>])
 
 Adds CTest tests for <name>, which is a fatbin, a program or a library. <name>.check runs anywhere:
 the file is sound, serves GPUS with a driver of its MIN_DRIVER, has KERNELS in every image, and
@@ -20,7 +20,7 @@ function(add_fatbin_test name)
   _fatbin_get(shrunk/${NAME} OLDEST_DRIVER)
   string(APPEND MIN_DRIVER "${OLDEST_DRIVER}")
   set(options "")
-  if(arg_MAX_SIZE MATCHES "^[0-9]+(\\.[0-9]+)? ?(kB|MB|GB|B)?$")
+  if(arg_MAX_SIZE MATCHES "^[0-9]+(\\.[0-9]+)? ?([kKmMgGtT][iI]?)?[bB]?$")
     list(APPEND options "--max-size=${arg_MAX_SIZE}")
   elseif(DEFINED arg_MAX_SIZE)
     _fatbin_fail("${call}" "MAX_SIZE is a size such as 500kB or 40MB, not '${arg_MAX_SIZE}'.")

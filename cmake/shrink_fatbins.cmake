@@ -59,7 +59,33 @@ function(shrink_fatbins target)
     string(MD5 settings "${words};${arg_CONFIGURATIONS}")
     target_link_options(${target} PRIVATE "$<HOST_LINK:LINKER:-Lfatbin-shrink-${settings}>")
   endif()
-  add_custom_command(TARGET ${target} POST_BUILD COMMAND ${command} COMMAND_EXPAND_LISTS VERBATIM)
+  _fatbin_run_after_link(${target} ${calls} "${command}")
+endfunction()
+
+# CMake adds a step to a link only in the target's own folder. Elsewhere a target does the work.
+function(_fatbin_run_after_link target number command)
+  _fatbin_get_target(${target} BINARY_DIR)
+  if(BINARY_DIR STREQUAL CMAKE_CURRENT_BINARY_DIR)
+    add_custom_command(TARGET ${target} POST_BUILD COMMAND ${command} COMMAND_EXPAND_LISTS VERBATIM)
+    return()
+  endif()
+  set(stamp "${CMAKE_CURRENT_BINARY_DIR}/${target}.shrink${number}-$<CONFIG>.stamp")
+  add_custom_command(
+    OUTPUT "${stamp}"
+    COMMAND ${command}
+    COMMAND "${CMAKE_COMMAND}" -E touch "${stamp}"
+    DEPENDS ${target}
+    COMMENT "Shrinking ${target}"
+    COMMAND_EXPAND_LISTS
+    VERBATIM
+  )
+  add_custom_target(${target}.shrink${number} ALL DEPENDS "${stamp}")
+  if(number GREATER 1)
+    math(EXPR before "${number} - 1")
+    if(TARGET ${target}.shrink${before})
+      add_dependencies(${target}.shrink${number} ${target}.shrink${before})
+    endif()
+  endif()
 endfunction()
 
 # A generator expression that is 1 in the CONFIGURATIONS that cmake_parse_arguments left under `prefix`.
@@ -78,7 +104,7 @@ function(_fatbin_check_linked_target call target)
   if(NOT TARGET "${target}")
     _fatbin_fail("${call}" "there is no such target. Call add_library or add_executable first.")
   endif()
-  _fatbin_get_target(${target} TYPE IMPORTED ALIASED_TARGET BINARY_DIR)
+  _fatbin_get_target(${target} TYPE IMPORTED ALIASED_TARGET)
   if(ALIASED_TARGET)
     _fatbin_fail("${call}" "that is an alias. Name ${ALIASED_TARGET} itself.")
   elseif(IMPORTED)
@@ -88,7 +114,5 @@ function(_fatbin_check_linked_target call target)
       "${call}"
       "that is not a program, shared library or module. Name the one that it is linked into."
     )
-  elseif(NOT BINARY_DIR STREQUAL CMAKE_CURRENT_BINARY_DIR)
-    _fatbin_fail("${call}" "CMake adds a step after a link only in the target's own folder. Call it there.")
   endif()
 endfunction()

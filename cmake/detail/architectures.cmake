@@ -96,6 +96,42 @@ function(_fatbin_native_architectures call toolkit out_architectures)
   set(${out_architectures} "${NATIVE}" PARENT_SCOPE)
 endfunction()
 
+# Gives a list in the spellings that are read here. The tool reads all others, such as `RTX 4090`.
+function(_fatbin_respell_architectures call spellings out_spellings)
+  set(gpu "[1-9][0-9][0-9]?[af]?")
+  set(
+    plain
+    "${gpu}(-real|-virtual|-from-${gpu})?|(sm|compute)_${gpu}|[1-9][0-9]?\\.[0-9][af]?(\\+PTX)?"
+  )
+  string(REGEX MATCHALL "[^;, ]+" words "${spellings}")
+  set(others "${words}")
+  list(FILTER others EXCLUDE REGEX "^(${plain}|all|all-major|native)$")
+  if(NOT others STREQUAL "")
+    set(others "${words}")
+    list(FILTER others EXCLUDE REGEX "^(all|all-major|native)$|-from-")
+    list(FILTER words INCLUDE REGEX "^(all|all-major|native)$|-from-")
+    list(JOIN others " " others)
+    _fatbin_tool("${call}" tool)
+    if(TARGET "${tool}")
+      _fatbin_fail(
+        "${call}"
+        "'${others}' can be read only by a fatbin program that is built already."
+        "Write architectures like 90, 90-real, 90a, sm_90 or 8.6+PTX, or set FATBIN_EXECUTABLE."
+      )
+    endif()
+    execute_process(
+      COMMAND "${tool}" step gpus -- "${others}"
+      OUTPUT_VARIABLE respelled
+      ERROR_VARIABLE complaint
+    )
+    if(complaint MATCHES "error: ([^\n]*)")
+      _fatbin_fail("${call}" "${CMAKE_MATCH_1}.")
+    endif()
+    list(APPEND words ${respelled})
+  endif()
+  set(${out_spellings} "${words}" PARENT_SCOPE)
+endfunction()
+
 # Turns any spellings into two sorted lists like "80;90a": for machine code, and for PTX.
 function(
   _fatbin_read_architectures
@@ -108,7 +144,7 @@ function(
   set(real "")
   set(virtual "")
   set(gpu "[0-9]+[af]?")
-  string(REGEX MATCHALL "[^;, ]+" spellings "${spellings}")
+  _fatbin_respell_architectures("${call}" "${spellings}" spellings)
   foreach(spelling IN LISTS spellings)
     if(spelling MATCHES "^${gpu}$")
       list(APPEND real ${spelling})
@@ -141,12 +177,6 @@ function(
       _fatbin_require_toolkit("${call}" "${toolkit}")
       _fatbin_native_architectures("${call}" ${toolkit} native)
       list(APPEND real ${native})
-    else()
-      _fatbin_fail(
-        "${call}"
-        "'${spelling}' is not an architecture. Write it like 90, 90-real, 90-virtual, 90a, 100f,"
-        "sm_90, compute_90, 9.0 or 8.6+PTX, or use all, all-major or native."
-      )
     endif()
   endforeach()
   _fatbin_sort_architectures(real ${real})

@@ -25,6 +25,8 @@ function(
   set(strays "${${prefix}_UNPARSED_ARGUMENTS}")
   foreach(keyword IN LISTS searched)
     _fatbin_bare_capitals("${${prefix}_${keyword}}" words)
+    # These start the name of a GPU, as in RTX 4090.
+    list(FILTER words EXCLUDE REGEX "^(RTX|GTX|NVIDIA)$")
     list(APPEND strays ${words})
   endforeach()
   if(NOT strays STREQUAL "")

@@ -68,9 +68,9 @@ function(_fatbin_check_conditional_libraries items)
     _fatbin_is_device_library(${name} is_library)
     _fatbin_count(conditional/${CONSUMER}/${name} mentions)
     if(is_library AND NOT IS_EMBEDDED AND mentions EQUAL 1)
-      _fatbin_warn(
+      _fatbin_fail(
         "${CALL}"
-        "the device library '${name}' is not embedded, since it is linked through a generator"
+        "the device library '${name}' cannot be embedded, since it is linked through a generator"
         "expression. Name it in this call."
       )
     endif()

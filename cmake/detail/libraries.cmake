@@ -168,9 +168,9 @@ function(_fatbin_check_late_libraries name findings)
     if(NOT NAME IN_LIST ARCHIVES)
       _fatbin_archive_files(${name} ${node} files)
       if(files)
-        _fatbin_warn(
+        _fatbin_fail(
           "${CALL}"
-          "the device code of '${NAME}' is not linked, since it was not known at the end of this"
+          "the device code of '${NAME}' cannot be linked, since it was not known at the end of this"
           "fatbin's folder. ${advice}"
         )
       endif()

@@ -40,11 +40,13 @@ function(_fatbin_compression_words name out_words)
 endfunction()
 
 function(_fatbin_check_min_driver name)
-  _fatbin_get(${name} CALL MIN_DRIVER TOOLKIT)
+  _fatbin_get(${name} CALL MIN_DRIVER TOOLKIT REAL SOURCES)
   _fatbin_get("${TOOLKIT}" VERSION)
   string(REGEX MATCH "^[0-9]+" major "${VERSION}")
-  if(MIN_DRIVER AND MIN_DRIVER VERSION_LESS major)
-    _fatbin_warn(
+  # Ready-made PTX that is only packed owes nothing to the toolkit.
+  list(FILTER SOURCES EXCLUDE REGEX "\\.ptx$")
+  if(MIN_DRIVER AND MIN_DRIVER VERSION_LESS major AND (REAL OR SOURCES))
+    _fatbin_fail(
       "${CALL}"
       "MIN_DRIVER is ${MIN_DRIVER}, but code from CUDA ${VERSION} needs a driver for"
       "CUDA ${major}.0 or newer, whatever the codec. Build with an older toolkit."

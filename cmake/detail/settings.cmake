@@ -213,7 +213,7 @@ function(_fatbin_settle_architectures name own_options all_options)
   elseif(COMPILE_OPTIONS MATCHES "${choice}")
     _fatbin_fail("${CALL}" "'${CMAKE_MATCH_2}' cannot be a compile option. ${advice}")
   elseif(own_options MATCHES "${choice}")
-    _fatbin_warn("${CALL}" "'${CMAKE_MATCH_2}' on it or its sources has no effect. ${advice}")
+    _fatbin_fail("${CALL}" "'${CMAKE_MATCH_2}' on it or its sources would have no effect. ${advice}")
   endif()
   if(NOT spellings)
     _fatbin_warn("${CALL}" "neither architectures nor flags choose a GPU, so it has all-major.")
@@ -266,10 +266,10 @@ function(_fatbin_announce_idle_settings name)
   _fatbin_get(${name} CALL FOLDER FLAGS_AT_CALL SOURCE_RECORDS)
   _fatbin_get_target(${name} LINK_LIBRARIES INTERFACE_SOURCES)
   if(LINK_LIBRARIES)
-    _fatbin_warn("${CALL}" "its property LINK_LIBRARIES has no effect. Use the keyword.")
+    _fatbin_fail("${CALL}" "its property LINK_LIBRARIES would have no effect. Use the keyword.")
   endif()
   if(INTERFACE_SOURCES MATCHES "[^/;]+\\.(cu|ptx|cubin|ltoir|ll|bc|tilebc)(>|;|$)")
-    _fatbin_warn("${CALL}" "its INTERFACE sources are not in it. Use target_sources with PRIVATE.")
+    _fatbin_fail("${CALL}" "its INTERFACE sources would not be in it. Use target_sources with PRIVATE.")
   endif()
 
   separate_arguments(lost NATIVE_COMMAND "${FLAGS_AT_CALL}")
@@ -289,9 +289,9 @@ function(_fatbin_announce_idle_settings name)
     _fatbin_get(${source} FILE SEEN_SETTINGS)
     _fatbin_source_settings("${FILE}" "${PATH}" settings)
     if(NOT settings STREQUAL SEEN_SETTINGS)
-      _fatbin_warn(
+      _fatbin_fail(
         "${CALL}"
-        "the properties that '${FILE}' got after the end of its folder have no effect."
+        "the properties that '${FILE}' got after the end of its folder would have no effect."
         "Set them in the folder that has this call."
       )
     endif()

@@ -4,7 +4,7 @@ import pytest
 
 from support.container import entries, only, slots
 from support.samples import cubin, ptx
-from support.tools import cuobjdump, nvcc, program, read, toolkit, write
+from support.tools import cuobjdump, dependency, nvcc, program, read, toolkit, write
 
 TEMPLATED = """#include <cub/util_namespace.cuh>
 CUB_NAMESPACE_BEGIN struct Tag {}; CUB_NAMESPACE_END
@@ -123,7 +123,6 @@ def test_ptxas_options_are_stored_for_the_jit(project):
         ("COMPRESS balance", ["zstd", "zstd"]),
         ("COMPRESS size", ["zstd", "zstd"]),
         ("FATBIN_OPTIONS --compress-all --compress-mode=speed", ["lz4", "lz4"]),
-        ("MIN_DRIVER 12.2", ["none", "lz4"]),
         ("MIN_DRIVER 13.0", ["none", "zstd"]),
     ],
 )
@@ -131,6 +130,20 @@ def test_compression(project, keywords, codecs):
     project.write("k.ptx", read(ptx()))
     project.define(f"add_fatbin(k SOURCES k.ptx ARCHITECTURES 90 {keywords})").build()
     assert [entry.codec for entry in entries(project.file("k.fatbin"))] == codecs
+
+
+def test_old_driver_gets_lz4(project):
+    project.define("add_fatbin(k SOURCES k.cu ARCHITECTURES 90 MIN_DRIVER 12.2)")
+    project.configure(f"-DFATBIN_NVCC={dependency('cuda-12.9/bin/nvcc')}")
+    project.build()
+    assert [entry.codec for entry in entries(project.file("k.fatbin"))] == ["none", "lz4"]
+    project.edit("CMakeLists.txt", "12.2", "12.2 COMPRESS size")
+    assert "Use COMPRESS speed or none" in project.configure_error()
+
+
+def test_gpus_as_the_tool_reads_them(project):
+    project.define("add_fatbin(k SOURCES k.cu ARCHITECTURES SM_80 RTX 4090 h100 9.0+ptx)").build()
+    assert slots(project.file("k.fatbin")) == ["cubin 80", "cubin 89", "cubin 90", "ptx 90"]
 
 
 def test_ptx_as_an_editor_saved_it(project):
@@ -174,7 +187,7 @@ def test_generated_source(project):
         ("SOURCES k.cu COMPRESS best", "Choose from none, speed, balance, size"),
         ("SOURCES k.cu ARCHITECTURES 35", "lacks the architecture 35. Use another toolkit, or"),
         ("SOURCES k.cu ARCHITECTURES 80a", "lacks the architecture 80a"),
-        ("SOURCES k.cu ARCHITECTURES hopper", "'hopper' is not an architecture. Write it like 90"),
+        ("SOURCES k.cu ARCHITECTURES hopper", "'hopper' is not an architecture or a GPU"),
         ("SOURCES k.cu ARCHITECTURES native", "needs a GPU, but none was found. Name the GPUs"),
         ("SOURCES k.cu ARCHITECTURES 90-virtual NO_PTX", "leaves no image"),
         ("SOURCES k.cu NO_PTX NO_CUBIN", "leaves no image"),
@@ -183,7 +196,6 @@ def test_generated_source(project):
         ("SOURCES k.cu COMPILE_OPTIONS -rdc=true", "Use RELOCATABLE or LTO"),
         ("SOURCES missing.cu", "'missing.cu' does not exist"),
         ("SOURCES dump.c", "'dump.c' is not a kind of source. SOURCES takes .cu,"),
-        ("SOURCES k.cu MIN_DRIVER 12.2 COMPRESS size", "Use COMPRESS speed or none"),
         ("SOURCES k.cu MIN_DRIVER 550.54", "the driver's CUDA version, such as 12.4"),
         ("SOURCES k.cu ARCHITECTURES 80 90 PTX_ARCHITECTURE 86", "cannot be assembled for 80"),
     ],

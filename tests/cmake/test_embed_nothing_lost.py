@@ -103,7 +103,7 @@ def test_device_libraries_that_are_linked_later_are_embedded(scratch, generator)
         assert read(project.file("app", "app")).count(image) == 1
 
 
-def test_device_library_behind_an_expression_is_announced(project):
+def test_device_library_behind_an_expression_is_refused(project):
     project.define(
         f"""set(FATBIN_ARCHITECTURES 90-real)
         add_fatbin(low SOURCES "{ptx()}" RELOCATABLE)
@@ -114,9 +114,10 @@ def test_device_library_behind_an_expression_is_announced(project):
         embed_fatbin(has top low)""",
         "C",
     )
-    messages = project.configure()
-    assert "embed_fatbin(lacks): the device library 'low' is not embedded" in messages
-    assert "embed_fatbin(has)" not in messages
+    messages = project.configure_error()
+    assert "embed_fatbin(lacks): the device library 'low' cannot be embedded" in messages
+    project.edit("CMakeLists.txt", "lacks top", "lacks low top")
+    project.configure()
 
 
 def test_imported_device_libraries_of_another_folder_are_embedded(scratch):

@@ -284,6 +284,6 @@ def test_include_file(project, keywords, wrapper):
     assert entries("dumped")[0].codec == ("zstd" if "RELOCATABLE" in keywords else "none")
 
 
-def test_min_driver_below_the_toolkit_is_announced(project):
+def test_min_driver_below_the_toolkit_is_refused(project):
     project.define("add_fatbin(k SOURCES k.cu MIN_DRIVER 12.2)")
-    assert "needs a driver for CUDA 13.0 or newer" in project.configure()
+    assert "needs a driver for CUDA 13.0 or newer" in project.configure_error()

@@ -73,15 +73,19 @@ def test_options_for_nvlink_arrive(project):
 def test_lto_takes_the_options(project, options):
     source = project.write("k.cu", KERNEL)
     body = f"add_fatbin(k SOURCES k.cu LTO ARCHITECTURES 90 COMPILE_OPTIONS {options})"
-    project.define(body).build()
-    cubin, ptx = (entry.payload for entry in entries(project.file("k.fatbin")))
-    evidence = {
+    project.define(f"{body}\nadd_fatbin(plain SOURCES k.cu LTO ARCHITECTURES 90)").build()
+    assert shows(project.file("k.fatbin"), source)[options]
+    assert not shows(project.file("plain.fatbin"), source)[options]
+
+
+def shows(file, source):
+    cubin, ptx = (entry.payload for entry in entries(file))
+    return {
         "-maxrregcount=24": b"-maxrregcount 24" in cubin,
-        "-fmad=false": b"fma.rn.f32 \t%f" not in ptx.split(b"sqrt")[0] and b"mul.rn" in ptx,
+        "-fmad=false": ptx.count(b"add.rn.f32") >= 10,
         "--use_fast_math -Xptxas=-O1": b"approx.ftz" in ptx and b"-O 1" in cubin,
         "-lineinfo": b".debug_line" in cubin and source.name.encode() in ptx,
     }
-    assert evidence[options]
 
 
 def test_options_that_choose_the_result_are_refused(project):
@@ -124,4 +128,4 @@ def test_nvrtc_loses_no_kernel_to_odd_bytes(project):
 def test_tile_kernels_are_not_left_out_in_silence(project):
     body = "add_fatbin(k SOURCES k.cu ARCHITECTURES 90 COMPILE_OPTIONS --enable-tile -std=c++20)"
     project.define(body).configure(f"-DFATBIN_NVCC={dependency('cuda-newest/bin/nvcc')}")
-    assert "tile kernels are left out" in project.build()
+    assert "tile kernels would be left out" in project.build_error()

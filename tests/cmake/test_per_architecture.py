@@ -1,6 +1,7 @@
 """What differs among the architectures of a fatbin, and KERNELS."""
 
 import json
+import re
 
 import pytest
 
@@ -193,9 +194,10 @@ def test_finished_fatbins_are_merged(project):
     fatbin("check", project.file("k.fatbin"), "--gpu=80,89,90", "--kernel=which")
 
     project.edit("CMakeLists.txt", "add_fatbin(k ", "add_fatbin(k COMPRESS none ")
-    project.edit("CMakeLists.txt", "new SOURCES k.cu", "new SOURCES other.cu")
-    assert "have no kernel in common" in project.build()
+    project.build()
     assert read(project.file("k.fatbin")).count(b"\x7fELF") == 3
+    project.edit("CMakeLists.txt", "new SOURCES k.cu", "new SOURCES other.cu")
+    assert "have no kernel in common" in project.build_error()
     project.edit("CMakeLists.txt", "COMPRESS none", "LINEINFO")
     assert "LINEINFO cannot be used here" in project.build_error()
     project.edit(
@@ -229,7 +231,7 @@ def test_kernels_are_instantiated(project, compiler):
     project.edit("CMakeLists.txt", "axpb<float, 4>", "axpc<float, 4>")
     assert "axpc" in project.build_error()
     project.edit("CMakeLists.txt", "axpc<float, 4>", "helper<float>")
-    assert "helper" in project.build_error() or "__global__" in project.build_error()
+    assert re.search(r"error.*(__global__|a __device__ function call)", project.build_error())
 
 
 @pytest.mark.parametrize("compiler", ["nvcc", "nvrtc"])

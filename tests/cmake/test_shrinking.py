@@ -1,9 +1,11 @@
 import pytest
 
 from support.container import slots
+from support.libraries import ptx_text, registered_library
 from support.project import GENERATORS, Project, count
+from support.samples import packed
 from support.shrinking import MAIN, READER, assembly, assert_only_for_90, dumped
-from support.tools import dependency, fatbin, program, read, run
+from support.tools import dependency, fatbin, program, read, run, write
 
 
 def reader_project(project, body):
@@ -157,7 +159,7 @@ def test_example_and_its_budget(project):
         ("add_shrunk_library(s FROM k GPUS 90)", "'k' is not a static library"),
         ("add_shrunk_library(s FROM gone.a GPUS 90)", "'gone.a' does not exist"),
         ("add_shrunk_library(s FROM parts)", "the GPUs to keep with GPUS"),
-        ("add_fatbin_test(k MAX_SIZE 4MiB)", "MAX_SIZE is a size such as"),
+        ("add_fatbin_test(k MAX_SIZE large)", "MAX_SIZE is a size such as"),
         ("add_library(o OBJECT dump.c)\nadd_fatbin_test(o)", "has no file of its own"),
     ],
 )
@@ -181,3 +183,35 @@ def test_library_with_a_version_is_not_linked_again_when_the_linker_lists_its_in
     assert "--dependency-file" in project.build("--verbose")
     assert_only_for_90(dumped(project.file("app")))
     assert project.actions() == []
+
+
+@pytest.mark.parametrize("generator", GENERATORS)
+def test_target_of_another_folder(scratch, generator):
+    project = Project(scratch, generator)
+    project.write("theirs/CMakeLists.txt", "add_library(k SHARED ../reader.cpp ../modules.s)")
+    reader_project(
+        project,
+        """add_subdirectory(theirs)
+        shrink_fatbins(k GPUS H100)
+        add_executable(app main.cpp)
+        target_link_libraries(app k)
+        enable_testing()
+        add_fatbin_test(k GPUS SM_90 MAX_SIZE 4MiB)""",
+    ).build()
+    assert_only_for_90(dumped(project.file("app")))
+    assert project.actions() == []
+    project.edit("CMakeLists.txt", "GPUS H100", "GPUS 80 90")
+    project.build()
+    assert slots(dumped(project.file("app"))) == ["cubin 80", "cubin 90"] * 3
+    run("ctest", "--test-dir", project.binary, "-C", "Debug", "-R", "k.check", "--no-tests=error")
+
+
+def test_no_keyword_keeps_an_old_driver_working(project):
+    text = ptx_text("80", {"k": 999}).replace(".version 8.8", ".version 8.0")
+    packed("m.fatbin", "--compress=false", f"ptx:80:{write('k.ptx', text)}")
+    registered_library("unused.so", [write("m.fatbin", read("m.fatbin"))])
+    project.write("modules.s", read("all.s"))
+    project.write("dump.c", "int unused;")
+    project.define("add_library(k SHARED modules.s dump.c)\nshrink_fatbins(k)", "C ASM").build()
+    assert " lz4 " in fatbin("list", project.file("libk.so")).stdout
+    fatbin("check", project.file("libk.so"), "--gpu=80", "--driver=12.0")

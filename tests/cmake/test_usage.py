@@ -144,25 +144,20 @@ def test_build_type_that_a_later_folder_puts_into_the_cache(project):
     ).build()
 
 
-def test_settings_without_effect_are_announced(project):
+def test_settings_without_effect_are_refused(project):
     project.write("more.cu", "")
-    project.write(
-        "first/CMakeLists.txt",
-        """block()
-          set(CMAKE_CUDA_FLAGS -DLOCAL)
-          add_fatbin(k SOURCES ../k.cu ARCHITECTURES 90)
-        endblock()
-        target_compile_options(k INTERFACE -arch=sm_80)
-        target_sources(k INTERFACE ../more.cu)""",
-    )
-    messages = project.define(
-        """add_subdirectory(first)
-        set_property(SOURCE k.cu TARGET_DIRECTORY k PROPERTY COMPILE_DEFINITIONS LATE)"""
-    ).configure()
-    assert "'-DLOCAL' has no effect" in messages
-    assert "'-arch' on it or its sources has no effect" in messages
-    assert "its INTERFACE sources are not in it" in messages
-    assert "got after the end of its folder have no effect" in messages
+    call = "add_fatbin(k SOURCES ../k.cu ARCHITECTURES 90)\n"
+    late = "set_property(SOURCE k.cu TARGET_DIRECTORY k PROPERTY COMPILE_DEFINITIONS LATE)"
+    for inside, outside, message in [
+        ("target_compile_options(k INTERFACE -arch=sm_80)", "", "'-arch' on it or its sources"),
+        ("target_sources(k INTERFACE ../more.cu)", "", "its INTERFACE sources would not be in it"),
+        ("set_property(TARGET k PROPERTY LINK_LIBRARIES m)", "", "its property LINK_LIBRARIES"),
+        ("", late, "got after the end of its folder would have no effect"),
+    ]:
+        project.write("first/CMakeLists.txt", call + inside)
+        assert message in project.define(f"add_subdirectory(first)\n{outside}").configure_error()
+    project.write("first/CMakeLists.txt", f"block()\nset(CMAKE_CUDA_FLAGS -DOWN)\n{call}endblock()")
+    assert "'-DOWN' has no effect" in project.define("add_subdirectory(first)").configure()
 
 
 def test_one_of_many_fatbins_may_be_made_to_wait_for_another_later(scratch):

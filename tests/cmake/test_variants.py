@@ -130,6 +130,9 @@ def test_bad_variants_file(project):
     assert "v.json' must be a file" in project.configure_error()
     for text, message in [
         ("", "is not JSON"),
+        ('[{"N": 1}]'.encode("utf-16"), "is saved as UTF-16"),
+        ('[{"N": 1}]'.encode("utf-16-be"), "is saved as UTF-16"),
+        ('[{"N": 1},\r\n]\r\n', "has a comma after its last object"),
         ('{"N": 1}', "v.json:1: expected an array"),
         ("[ ]", "v.json:1: the array is empty"),
         ('[{"N": 1},\n\n2]', "v.json:3: expected an object"),

@@ -40,7 +40,7 @@ def test_command_lines_use_real_options():
         command = [] if line.startswith("-") else line.split()[:1]
         known = fatbin(*command, "--help").stdout
         for option in re.findall(r"(?<!\S)--[\w-]+", line.split(" -- ")[0]):
-            assert f"  {option}" in known, line
+            assert re.search(rf"^  (-\w+, )?{option}(?![\w-])", known, re.M), line
 
 
 def test_every_keyword_is_described():

@@ -213,7 +213,10 @@ def test_embed_fatbin_solid(project, form):
     )
     assert "--solid --compress-mode=size" in project.build("--verbose")
     project.edit("k.cu", "= __CUDA_ARCH__", "= 1 + __CUDA_ARCH__")
-    assert not any("uses" in action or "unpack" in action for action in project.actions())
+    actions = project.actions()
+    assert any("Linking" in action for action in actions)
+    compiled = [action.split("/")[-1] for action in actions if "Building" in action]
+    assert compiled == (["solid1.fatbin.c.o"] if "SOURCE" in form else [])
     run(project.file("app"), 90, "out.fatbin")
     (entry,) = entries("out.fatbin")
     assert entry.codec == "none" and entry.payload == entries(project.file("k.fatbin"))[1].payload
