@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "container/wrappers.hpp"
 #include "cuda/library.hpp"
 #include "support/file.hpp"
 
@@ -13,6 +12,7 @@ namespace {
 constexpr int attribute_major = 75;
 constexpr int attribute_minor = 76;
 constexpr int attribute_registers = 4;
+constexpr int jit_input_fatbin = 2;
 constexpr int jit_error_log = 5;
 constexpr int jit_error_log_size = 6;
 
@@ -57,29 +57,38 @@ Driver::Driver() : library_(load_library(on_windows ? "nvcuda.dll" : "libcuda.so
   }
 }
 
-void Driver::load(const Gpu& gpu, Bytes image, const Strings& kernels,
-                  const Strings& link_inputs) const {
+void Driver::use(const Gpu& gpu) const {
   void* context = nullptr;
   call("cuDevicePrimaryCtxRetain", &context, gpu.device);
   call("cuCtxSetCurrent", context);
+}
 
+std::string Driver::link(const Gpu& gpu, const Strings& fatbins) const {
+  use(gpu);
+  void* state = nullptr;
+  call("cuLinkCreate_v2", 0U, nullptr, nullptr, &state);
+  for (const std::string& fatbin : fatbins) {
+    call("cuLinkAddData_v2", state, jit_input_fatbin, fatbin.data(), fatbin.size(), "input", 0U,
+         nullptr, nullptr);
+  }
+  const char* cubin = nullptr;
+  std::size_t size = 0;
+  call("cuLinkComplete", state, &cubin, &size);
+  std::string result(cubin, size);
+  call("cuLinkDestroy", state);
+  return result;
+}
+
+void Driver::load(const Gpu& gpu, Bytes image, const Strings& kernels) const {
+  use(gpu);
   // The copy is aligned, and ends in the NUL that PTX needs.
   const std::string copy(image);
-  std::vector<const char*> inputs(link_inputs.size() + 1);
-  std::ranges::transform(link_inputs, inputs.begin(), &std::string::c_str);
-  const struct {
-    std::uint32_t magic;
-    std::uint32_t version;
-    const char* result;
-    const char* const* inputs;
-  } linked = {wrapper::magic, wrapper::linked, copy.c_str(), inputs.data()};
-  const void* data = link_inputs.empty() ? static_cast<const void*>(copy.c_str()) : &linked;
   std::array<char, 4096> log{};
   std::array options = {jit_error_log, jit_error_log_size};
   std::array values = {reinterpret_cast<std::uintptr_t>(log.data()), log.size() - 1};
   void* module = nullptr;
   try {
-    call("cuModuleLoadDataEx", &module, data, 2U, options.data(), values.data());
+    call("cuModuleLoadDataEx", &module, copy.c_str(), 2U, options.data(), values.data());
   } catch (const Error& error) {
     throw Error("{}{}{}", error.what(), log.front() == '\0' ? "" : ": ",
                 join(split(log.data(), "\r\n"), "; "));

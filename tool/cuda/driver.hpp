@@ -28,15 +28,16 @@ class Driver {
   [[nodiscard]] Version version() const { return version_; }
 
   /// Loads a module and resolves `kernels` in it. Throws the driver's error with its JIT log.
-  /// The result of a device link may come with the `link_inputs`, for the driver to link again.
-  void load(const Gpu& gpu, Bytes image, const Strings& kernels,
-            const Strings& link_inputs = {}) const;
+  void load(const Gpu& gpu, Bytes image, const Strings& kernels) const;
+  /// The cubin that the driver's own linker makes of relocatable fatbins.
+  [[nodiscard]] std::string link(const Gpu& gpu, const Strings& fatbins) const;
 
   /// Reports that there is no GPU, and returns the exit status for that: 77, which CTest takes
   /// for a skip. Throws if `FATBIN_REQUIRE_GPU` is set.
   [[nodiscard]] int skip() const;
 
  private:
+  void use(const Gpu& gpu) const;
   template <typename... Arguments>
   void call(const char* function, Arguments... arguments) const;
 

@@ -74,17 +74,17 @@ bool is_relinked(const DeviceCode& code, const Container& container, std::uint32
   return code.needs_relink(container, sm) && code.has_image(container, sm);
 }
 
-/// Hands the driver the result of a device link with its inputs, as the CUDA runtime does.
+/// Has the driver link the inputs of a device link again.
 void load_relinked(const DeviceCode& code, const Container& result, const Driver& driver,
                    const Gpu& gpu, Resolved& resolved) {
   Strings inputs;
   for (const Container& container : code.containers()) {
-    if (container.in_relocatable_section) {
+    if (container.in_relocatable_section && code.has_image(container, gpu.sm)) {
       inputs.emplace_back(as_module(container).bytes());
     }
   }
   const Strings kernels = kernels_in(result.entries.front()).value_or(Strings());
-  driver.load(gpu, as_module(result).bytes(), kernels, inputs);
+  driver.load(gpu, driver.link(gpu, inputs), kernels);
   ++resolved.modules;
   resolved.by_jit += kernels.size();
 }
