@@ -26,6 +26,9 @@ bool is_solid(Bytes data);
 /// the others nothing. A payload is decoded each time that it is asked for.
 std::vector<Container> read_solid(const Blob& data);
 /// The entries may be compressed, and are decoded a few at a time. The pack has been read back.
-Rope write_solid(const std::vector<std::vector<Entry>>& modules, CompressMode mode);
+/// `advance` gets the work that is done as decoded bytes, and may be called from any thread.
+Rope write_solid(
+    const std::vector<std::vector<Entry>>& modules, CompressMode mode,
+    const std::function<void(std::uint64_t)>& advance = [](std::uint64_t) {});
 
 }  // namespace fatbin

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "container/directory.hpp"
 #include "object/coff_format.hpp"
 #include "object/coff_reader.hpp"
 #include "object/elf_reader.hpp"
@@ -34,9 +35,11 @@ Offsets follow_in_elf(Bytes file, const Offsets& fields) {
       }
     }
   }
+  const std::optional<Directory> directory = Directory::find(elf_file);
   Offsets targets;
   for (const auto& [field, address] : values) {
-    targets.insert(loaded_from(segments, address, 1).value_or(0));
+    const std::uint64_t target = directory ? directory->as_module_address(address) : address;
+    targets.insert(loaded_from(segments, target, 1).value_or(0));
   }
   return targets;
 }

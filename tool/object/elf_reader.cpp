@@ -127,16 +127,21 @@ std::vector<ElfFile::Symbol> ElfFile::symbols() const {
   return result;
 }
 
-std::string_view ElfFile::soname() const {
-  constexpr std::uint64_t soname_tag = 14;
+std::vector<std::string_view> ElfFile::dynamic_names(std::uint64_t tag) const {
   const auto table = std::ranges::find(sections_, elf::section_dynamic, &elf::SectionHeader::type);
   const Bytes entries = table == sections_.end() ? "" : slice(file_, table->offset, table->size);
+  std::vector<std::string_view> names;
   for (std::uint64_t at = 0; at + 16 <= entries.size(); at += 16) {
-    if (load<std::uint64_t>(entries, at) == soname_tag) {
-      return c_string(content(table->link), load<std::uint64_t>(entries, at + 8));
+    if (load<std::uint64_t>(entries, at) == tag) {
+      names.push_back(section_name(content(table->link), load<std::uint64_t>(entries, at + 8)));
     }
   }
-  return "";
+  return names;
+}
+
+std::string_view ElfFile::soname() const {
+  const std::vector<std::string_view> names = dynamic_names(14);
+  return names.empty() ? "" : names.front();
 }
 
 bool is_usual_elf(const ElfFile& elf_file) {

@@ -40,8 +40,10 @@ class ElfFile {
   [[nodiscard]] std::vector<Symbol> symbols() const;
   /// Empty if it has none.
   [[nodiscard]] std::string_view soname() const;
+  [[nodiscard]] std::vector<std::string_view> needed_libraries() const { return dynamic_names(1); }
 
  private:
+  [[nodiscard]] std::vector<std::string_view> dynamic_names(std::uint64_t tag) const;
   [[nodiscard]] elf::SectionHeader read_section_header(std::uint64_t index) const;
 
   Bytes file_;

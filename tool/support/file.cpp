@@ -179,6 +179,23 @@ void write_file(const std::string& path, const Rope& content) {
   file.commit();
 }
 
+Blob kept_on_disk(const Rope& content) {
+  struct Kept {
+    TemporaryPath folder = temporary_folder();
+    Blob content;
+  };
+  const auto kept = std::make_shared<Kept>();
+  const std::string path = kept->folder.path() + "/content";
+  OutputFile file(path);
+  for (const Blob& piece : content.pieces()) {
+    file.write(piece.bytes());
+    done_with(piece.bytes());
+  }
+  file.commit();
+  kept->content = read_file(path);
+  return {kept->content.bytes(), kept};
+}
+
 void require_distinct(const Strings& inputs, const Strings& outputs) {
   std::map<std::string, std::string> names;
   for (const std::string& output : outputs) {

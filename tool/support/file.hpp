@@ -56,6 +56,8 @@ class OutputSet {
 };
 
 void write_file(const std::string& path, const Rope& content);
+/// The same bytes in a temporary file, which takes no memory and goes with the last copy.
+Blob kept_on_disk(const Rope& content);
 /// Throws if an output is an input or another output, by any name. Empty names do not count.
 void require_distinct(const Strings& inputs, const Strings& outputs);
 void write_standard_output(Bytes bytes);

@@ -13,6 +13,7 @@
 #include "container/solid/ptx_stream.hpp"
 #include "image/compatibility.hpp"
 #include "support/error.hpp"
+#include "support/file.hpp"
 #include "support/parallel.hpp"
 #include "support/platform.hpp"
 
@@ -82,8 +83,9 @@ struct PackedImage {
 
 class PackWriter {
  public:
-  PackWriter(const std::vector<std::vector<Entry>>& modules, CompressMode mode)
-      : effort_(effort_for(mode)) {
+  PackWriter(const std::vector<std::vector<Entry>>& modules, CompressMode mode,
+             const std::function<void(std::uint64_t)>& advance)
+      : effort_(effort_for(mode)), advance_(advance) {
     for (const std::vector<Entry>& module : modules) {
       add_module(module);
     }
@@ -171,6 +173,7 @@ class PackWriter {
       PackedImage& image = images_[index];
       Unpacked unpacked(*image.entry);
       image.head = std::move(unpacked.head);
+      advance_(image.size() / 8);
       ShapeMap shapes;
       TemplateCounts templates;
       for (const Bytes code :
@@ -271,7 +274,24 @@ class PackWriter {
       images_[index].frame =
           compress_in_parts(all, all.size() - stream.bytes.size(), stream.part_ends, effort_.level);
       images_[index].stream_size = stream.bytes.size();
+      advance_(images_[index].size() / 8 * 5);
     });
+    if (is_large_) {
+      move_to_disk(batch);
+    }
+  }
+
+  void move_to_disk(const Indices& batch) {
+    Rope frames;
+    for (const std::uint32_t index : batch) {
+      frames.append(images_[index].frame);
+    }
+    const Blob kept = kept_on_disk(frames);
+    std::uint64_t offset = 0;
+    for (const std::uint32_t index : batch) {
+      Blob& frame = images_[index].frame;
+      frame = kept.slice(std::exchange(offset, offset + frame.size()), frame.size());
+    }
   }
 
   void compress_all() {
@@ -289,6 +309,7 @@ class PackWriter {
         size += images_[index].size();
       }
       if (size >= batch_size || &module == &order.back()) {
+        is_large_ |= size >= batch_size;
         compress_batch(std::exchange(batch, {}));
         size = 0;
       }
@@ -340,7 +361,7 @@ class PackWriter {
     header.size = sizeof header + frames.size();
     Rope pack(to_bytes(header));
     pack.append(frames);
-    return pack.flatten();
+    return is_large_ ? kept_on_disk(pack) : pack.flatten();
   }
 
   /// Marks the images that do not come back from the real decoder as plain, for another try.
@@ -352,6 +373,7 @@ class PackWriter {
     std::atomic<bool> all_come_back = true;
     for_each_of(all_images(), [&](std::uint32_t index) {
       PackedImage& image = images_[index];
+      advance_(image.size() / 8);
       if (!comes_back(written.at(index), Unpacked(*image.entry))) {
         if (std::exchange(image.plain, true)) {
           throw Error("{} does not come back from the solid pack, so none was written",
@@ -373,6 +395,9 @@ class PackWriter {
   }
 
   Effort effort_;
+  const std::function<void(std::uint64_t)>& advance_;
+  /// Then the frames and the pack are kept on disk.
+  bool is_large_ = false;
   std::vector<PackedImage> images_;
   std::vector<Indices> modules_;
   ShapeTable shapes_{ShapeMap()};
@@ -382,8 +407,9 @@ class PackWriter {
 }  // namespace
 }  // namespace solid
 
-Rope write_solid(const std::vector<std::vector<Entry>>& modules, CompressMode mode) {
-  return Rope(solid::PackWriter(modules, mode).write());
+Rope write_solid(const std::vector<std::vector<Entry>>& modules, CompressMode mode,
+                 const std::function<void(std::uint64_t)>& advance) {
+  return Rope(solid::PackWriter(modules, mode, advance).write());
 }
 
 }  // namespace fatbin
