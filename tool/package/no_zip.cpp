@@ -17,7 +17,10 @@ namespace {
 ZipFile::ZipFile(Blob file) : file_(std::move(file)) { throw_no_zip(); }
 void ZipFile::inflate(const ZipMember&, const std::function<void(Bytes)>&) const { throw_no_zip(); }
 void ZipFile::write_new_version(const ZipMember&, Bytes, const std::string&) { throw_no_zip(); }
-void ZipFile::write_copy(const std::vector<Blob>&, const std::string&) const { throw_no_zip(); }
+void ZipFile::write_copy(const std::vector<ZipMember>&, const std::vector<Blob>&,
+                         const std::string&) const {
+  throw_no_zip();
+}
 std::string sha256_for_record(Bytes /*content*/) { throw_no_zip(); }
 
 }  // namespace fatbin

@@ -92,6 +92,14 @@ std::string update_record(std::string_view record,
   return result;
 }
 
+std::string with_record_line(std::string record, const std::string& name,
+                             const std::string& fields) {
+  const bool needs_quotes = name.find_first_of(",\"\r\n") != std::string::npos;
+  record += record.empty() || record.ends_with('\n') ? "" : "\n";
+  return record + (needs_quotes ? '"' + replace_all(name, "\"", "\"\"") + '"' : name) + ',' +
+         fields + '\n';
+}
+
 InstalledRecords::InstalledRecords(const Strings& paths) {
   std::map<fs::path, std::string> files;
   for (const std::string& path : paths) {

@@ -14,6 +14,8 @@ std::string record_fields(Bytes content);
 /// RECORD with other fields after the names that `fields` has. Throws if one of them is missing.
 std::string update_record(std::string_view record,
                           const std::map<std::string, std::string>& fields);
+std::string with_record_line(std::string record, const std::string& name,
+                             const std::string& fields);
 
 /// Keeps the RECORD of installed packages true while their files are replaced.
 class InstalledRecords {

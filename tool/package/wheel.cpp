@@ -75,6 +75,20 @@ void Wheel::replace(std::size_t index, Bytes content) {
   record_fields_[index] = record_fields(content);
 }
 
+void Wheel::add(const std::string& name, std::size_t model, Bytes content) {
+  if (const auto old = std::ranges::find(members(), name, &ZipMember::name);
+      old != members().end()) {
+    replace(old->index, content);
+    return;
+  }
+  added_.push_back(members()[model]);
+  added_.back().name = name;
+  const std::string path = scratch(new_versions_.size(), "zip");
+  ZipFile::write_new_version(added_.back(), content, path);
+  new_versions_.push_back(read_file(path));
+  record_fields_.push_back(record_fields(content));
+}
+
 Blob Wheel::finish() {
   std::map<std::string, std::string> fields;
   std::vector<std::size_t> records;
@@ -98,13 +112,19 @@ Blob Wheel::finish() {
   }
   std::string record;
   zip_.inflate(members()[records.front()], [&](Bytes part) { record += part; });
-  replace(records.front(), update_record(record, fields));
-  zip_.write_copy(new_versions_, scratch(0, "whl"));
+  record = update_record(record, fields);
+  std::vector<ZipMember> expected = members();
+  for (const ZipMember& member : added_) {
+    record = with_record_line(record, member.name, record_fields_[expected.size()]);
+    expected.push_back(member);
+  }
+  replace(records.front(), record);
+  zip_.write_copy(added_, new_versions_, scratch(0, "whl"));
 
   Blob result = read_file(scratch(0, "whl"));
   about("the result", [&] {
     const ZipFile written(result);
-    if (!std::ranges::equal(members(), written.members(), {}, &ZipMember::name, &ZipMember::name)) {
+    if (!std::ranges::equal(expected, written.members(), {}, &ZipMember::name, &ZipMember::name)) {
       throw Error("it has other members");
     }
     std::vector<std::uint64_t> sizes;

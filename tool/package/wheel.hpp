@@ -23,12 +23,15 @@ class Wheel {
 
   /// May be called from `use`, for that member.
   void replace(std::size_t index, Bytes content);
+  /// Adds a member with the mode and time of the member `model`, or replaces one of that name.
+  void add(const std::string& name, std::size_t model, Bytes content);
   /// The wheel with those replacements and their lines in RECORD. It has been read back.
   Blob finish();
 
  private:
   ZipFile zip_;
   TemporaryPath folder_;
+  std::vector<ZipMember> added_;
   std::vector<Blob> new_versions_;
   /// For each replaced member, its hash and size as RECORD has them.
   std::vector<std::string> record_fields_;

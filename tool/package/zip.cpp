@@ -183,20 +183,23 @@ void ZipFile::write_new_version(const ZipMember& member, Bytes content, const st
   writer.close();
 }
 
-void ZipFile::write_copy(const std::vector<Blob>& new_versions, const std::string& path) const {
+void ZipFile::write_copy(const std::vector<ZipMember>& added, const std::vector<Blob>& new_versions,
+                         const std::string& path) const {
   write_file(path, Rope(file_));
   std::vector<ZipHandle> sources;
   ZipWriter writer(path);
   const ZipLibrary& zip = libzip();
-  for (const ZipMember& member : members_) {
-    const std::uint64_t index = member.index;
+  for (std::size_t index = 0; index < new_versions.size(); ++index) {
+    const bool is_new = index >= members_.size();
+    const ZipMember& member = is_new ? added[index - members_.size()] : members_[index];
     if (new_versions[index].size() == 0) {
       continue;
     }
     zip_t* source =
         sources.emplace_back(open_zip(source_of(new_versions[index].bytes()), ZIP_RDONLY)).get();
-    writer.require(zip.file_replace(writer.get(), index,
-                                    zip.source_zip(writer.get(), source, 0, 0, 0, -1), 0) == 0);
+    zip_source_t* content = zip.source_zip(writer.get(), source, 0, 0, 0, -1);
+    writer.require(is_new ? zip.file_add(writer.get(), member.name.c_str(), content, 0) >= 0
+                          : zip.file_replace(writer.get(), index, content, 0) == 0);
     // libzip takes a mode that equals the old one for unset, and then uses that of the source.
     writer.make_like(member, index);
   }

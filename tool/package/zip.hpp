@@ -37,7 +37,9 @@ class ZipFile {
   /// Writes an archive with one member, which is like `member` but for its name and content.
   static void write_new_version(const ZipMember& member, Bytes content, const std::string& path);
   /// Copies each member as it is stored, from the archive in `new_versions` if that is not empty.
-  void write_copy(const std::vector<Blob>& new_versions, const std::string& path) const;
+  /// The members `added` follow, and have the further archives in `new_versions`.
+  void write_copy(const std::vector<ZipMember>& added, const std::vector<Blob>& new_versions,
+                  const std::string& path) const;
 
  private:
   /// libzip's handles serve one thread at a time, and opening one reads the whole directory.
