@@ -18,7 +18,7 @@ function(add_shrunk_library name)
   elseif(NOT arg_FROM OR NOT (arg_GPUS OR arg_COMPRESS))
     _fatbin_fail("${call}" "name the library with FROM, and the GPUs to keep with GPUS.")
   endif()
-  _fatbin_shrink_words("${call}" arg FALSE words)
+  _fatbin_shrink_words("${call}" arg "" words)
   _fatbin_tool("${call}" tool)
   _fatbin_original_library("${call}" "${arg_FROM}" original)
 

@@ -17,11 +17,12 @@ function(shrink_fatbins target)
   _fatbin_check_keywords("${call}" arg "${switches}" "${values}" "${lists}" GPUS)
   _fatbin_check_linked_target("${call}" "${target}")
   _fatbin_shrink_condition("${call}" arg condition)
+  set(solid "")
   if(arg_SOLID)
-    _fatbin_link_lazy_runtime("${call}" ${target} "${condition}" arg_SOLID)
+    _fatbin_solid_words("${call}" ${target} solid)
     # The ordinary way may have to do with LZ4, where a pack could have had any effort.
     if(
-      NOT arg_SOLID
+      NOT solid
       AND arg_MIN_DRIVER VERSION_LESS 12.4
       AND arg_MIN_DRIVER
       AND arg_COMPRESS MATCHES "^(balance|size)$"
@@ -29,7 +30,7 @@ function(shrink_fatbins target)
       set(arg_COMPRESS speed)
     endif()
   endif()
-  _fatbin_shrink_words("${call}" arg ${arg_SOLID} words)
+  _fatbin_shrink_words("${call}" arg "${solid}" words)
   _fatbin_tool("${call}" tool)
 
   _fatbin_count(shrunk/${target} calls)

@@ -87,6 +87,7 @@ add_library(
   OBJECT
   ../runtime/pack.c
   container/container.cpp
+  container/directory.cpp
   container/entry.cpp
   container/group.cpp
   container/host_file.cpp
@@ -192,19 +193,23 @@ add_library(
   shrink/batch.cpp
   shrink/choice.cpp
   shrink/coff.cpp
-  shrink/deferrable.cpp
   shrink/destinations.cpp
-  shrink/directory.cpp
   shrink/elf_object.cpp
   shrink/elf_sections.cpp
   shrink/header_room.cpp
+  shrink/imports.cpp
   shrink/linked_elf.cpp
+  shrink/loader_image.cpp
+  shrink/loader_site.cpp
   shrink/mentions.cpp
   shrink/oldest_driver.cpp
   shrink/outcome.cpp
+  shrink/own_loader.cpp
+  shrink/packable.cpp
   shrink/pointers.cpp
   shrink/progress.cpp
   shrink/replacements.cpp
+  shrink/shared_decoder.cpp
   shrink/shrink.cpp
   shrink/slots.cpp
   shrink/storing.cpp
@@ -239,6 +244,7 @@ fatbin_compile_together(fatbin_internal solid "^container/solid/")
 include(package/zip.cmake)
 fatbin_compile_together(fatbin_internal shrink "^(shrink/|package/|cli/shrink_)")
 target_link_libraries(fatbin_internal PRIVATE Fatbin::nlohmann_json)
+include(shrink/own_loader.cmake)
 
 add_executable(fatbin_tool cli/main.cpp)
 add_executable(Fatbin::fatbin ALIAS fatbin_tool)

@@ -1,6 +1,7 @@
 include_guard(GLOBAL)
 
 # The options of `fatbin shrink` for the keywords that cmake_parse_arguments left under `prefix`.
+# `solid` has those for SOLID, if any.
 function(_fatbin_shrink_words call prefix solid out_words)
   set(mode "${${prefix}_COMPRESS}")
   set(driver "${${prefix}_MIN_DRIVER}")
@@ -18,7 +19,7 @@ function(_fatbin_shrink_words call prefix solid out_words)
     set(mode balance)
   endif()
   if(solid)
-    list(APPEND words --solid)
+    list(APPEND words ${solid})
   elseif(driver AND driver VERSION_LESS 12.4 AND mode MATCHES "balance|size")
     _fatbin_fail(
       "${call}"

@@ -24,11 +24,18 @@ ShrinkOptions shrink_options(const Arguments& arguments) {
   if (options.mode == CompressMode::none) {
     throw Error("--compress-mode=none would shrink nothing; 'fatbin repack' decompresses a fatbin");
   }
+  if (const auto loader = arguments.value("loader")) {
+    options.loader = read_file(*loader);
+    if (!options.solid || options.loader.size() == 0) {
+      throw Error("--loader needs --solid, and a file that is not empty");
+    }
+  }
   if (options.solid) {
     options.mode = options.mode.value_or(CompressMode::balance);
   }
   if (options.gpus.empty() && !options.mode && !options.driver) {
-    throw Error("say what to do: name the GPUs to keep with --gpu, or give a --compress-mode");
+    throw Error(
+        "say what to do: name the GPUs to keep with --gpu, or give --solid or a --compress-mode");
   }
   return options;
 }
@@ -93,8 +100,11 @@ Command shrink_command() {
             "Recompress each image that becomes smaller in this mode. A file gets zstd only if its "
             "oldest driver reads that."},
            {"solid", "", "",
-            "Compress all fatbins of a file together, as one solid pack. The file must have been "
-            "linked with the unpacker, which the CMake function shrink_fatbins(SOLID) adds."},
+            "Compress all fatbins of a Linux library or program together, and add a loader that "
+            "unpacks "
+            "each on first use. Every GPU stays."},
+           {"loader", "", "FILE",
+            "With --solid, use this loader, as for files of another processor than the tool's."},
            {"driver", "", "VERSION",
             "The CUDA version of the oldest driver that must load the result, such as 12.2."},
            {"skip", "", "NAME", "Leave the files of this name in folders and wheels as they are.",

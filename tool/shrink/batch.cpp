@@ -5,7 +5,9 @@
 
 #include "container/input.hpp"
 #include "package/wheel.hpp"
+#include "shrink/loader_image.hpp"
 #include "shrink/progress.hpp"
+#include "shrink/shared_decoder.hpp"
 #include "shrink/shrink.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
@@ -14,7 +16,8 @@
 namespace fatbin {
 namespace {
 
-using Advance = std::function<void(std::uint64_t)>;
+/// Gets each further share of the work on one file.
+using Advance = std::function<void(double)>;
 
 bool is_readable(const Blob& file) {
   try {
@@ -42,8 +45,9 @@ class Batch {
     const Rope result = about(item.input, [&] {
       const auto is_skipped = [&](const ShrinkItem& one) { return skips(one.input); };
       return std::ranges::count_if(items, is_skipped) != 0 ? Rope(file)
-             : wheel                                       ? shrink_wheel(file, outcome, advance)
-                     : shrink_one(file, {item.input, item.named}, outcome);
+             : wheel ? shrink_wheel(file, options_, outcome, advance)
+                     : shrink_one(file, {item.input, item.named, "", advance}, options_, outcome)
+                           .content;
     });
     outcome.size_before = file.size();
     outcome.size_after = result.size();
@@ -94,15 +98,16 @@ class Batch {
            }) != 0;
   }
 
-  Rope shrink_one(const Blob& file, const Subject& subject, Outcome& outcome) {
+  Rewritten shrink_one(const Blob& file, const Subject& subject, const ShrinkOptions& options,
+                       Outcome& outcome) {
     try {
-      const Rewritten result = shrink_file(file, subject, options_);
+      Rewritten result = shrink_file(file, subject, options);
       const std::scoped_lock lock(mutex_);
       outcome.untouched += result.untouched;
       for (const std::string& note : result.notes) {
         outcome.notes.push_back(formatted("{}: {}", subject.path, note));
       }
-      return result.content;
+      return result;
     } catch (const Error& error) {
       // A folder or a wheel may have files that only start like ours, or are for other machines.
       if (subject.named || is_readable(file)) {
@@ -110,32 +115,61 @@ class Batch {
       }
       const std::scoped_lock lock(mutex_);
       outcome.unreadable.push_back(formatted("{} stays as it is: {}", subject.path, error.what()));
-      return Rope(file);
+      return {Rope(file)};
     }
   }
 
-  Rope shrink_wheel(const Blob& file, Outcome& outcome, const Advance& advance) {
+  Rope shrink_wheel(const Blob& file, const ShrinkOptions& options, Outcome& outcome,
+                    const Advance& advance) {
     Wheel wheel(file);
-    std::atomic<bool> has_changed = false;
+    std::vector<Blob> contents(wheel.members().size());
+    std::vector<std::uint64_t> sizes(contents.size());
+    const auto path_of = [&](std::size_t index) {
+      return outcome.path + "/" + wheel.members()[index].name;
+    };
     wheel.for_each_member([&](std::size_t index, const Blob& member) {
-      const std::string path = outcome.path + "/" + wheel.members()[index].name;
-      const Rope result = member.size() == 0 || skips(path)
-                              ? Rope(member)
-                              : shrink_one(member, {path, false}, outcome);
-      if (!result.equals(member.bytes())) {
-        const TemporaryPath written(wheel.scratch(index, "shrunk"));
-        write_file(written.path(), result);
-        const Blob shrunk = read_file(written.path());
-        verify_shrunk(member, shrunk, options_);
-        wheel.replace(index, shrunk.bytes());
-        has_changed = true;
+      contents[index] = member.size() == 0 || skips(path_of(index)) ? Blob() : member;
+      sizes[index] = contents[index].size();
+    });
+    const SharedDecoder decoder(wheel.members(), options.solid ? contents : std::vector<Blob>());
+    const auto total = static_cast<double>(std::reduce(sizes.begin(), sizes.end()));
+    std::atomic<bool> has_changed = false;
+    std::atomic<bool> needs_decoder = false;
+    parallel_for(sizes, [&](std::size_t index) {
+      const Blob member = std::move(contents[index]);
+      const std::string& name = wheel.members()[index].name;
+      const Subject subject{path_of(index), false, decoder.path_from(name), [&](double share) {
+                              advance(share * static_cast<double>(member.size()) / total);
+                            }};
+      if (member.size() == 0) {
+        return;
       }
-      advance(wheel.members()[index].compressed_size);
+      about(printable(name), [&] {
+        const Rewritten result = shrink_one(member, subject, options, outcome);
+        if (!result.content.equals(member.bytes())) {
+          const Blob shrunk = kept_on_disk(result.content);
+          verify_shrunk(member, shrunk, options);
+          wheel.replace(index, shrunk.bytes());
+          has_changed = true;
+          needs_decoder = needs_decoder || result.needs_decoder;
+        }
+      });
     });
     std::ranges::sort(outcome.notes);
+    if (needs_decoder) {
+      wheel.add(decoder.name(), decoder.neighbour(), own_loader::decoder());
+    }
     const Blob result = has_changed ? wheel.finish() : file;
+    if (options.solid && has_changed && result.size() >= file.size()) {
+      ShrinkOptions ordinary = options;
+      ordinary.solid = false;
+      outcome = {.path = outcome.path,
+                 .notes = {outcome.path + ": its fatbins stay out of a pack, since that would not "
+                                          "make the wheel smaller"}};
+      return shrink_wheel(file, ordinary, outcome, [](double) {});
+    }
     // Deflate can take back what compression has gained. What was pruned is gone once installed.
-    const bool only_compresses = options_.gpus.empty() && !options_.driver;
+    const bool only_compresses = options.gpus.empty() && !options.driver;
     return Rope(only_compresses && result.size() >= file.size() ? file : result);
   }
 
@@ -164,7 +198,8 @@ std::vector<Outcome> shrink_all(const Destinations& destinations, const ShrinkOp
     outcome.path = groups[index].front().input;
     std::atomic<std::uint64_t> shown = 0;
     try {
-      batch.shrink_group(groups[index], outcome, [&](std::uint64_t amount) {
+      batch.shrink_group(groups[index], outcome, [&](double share) {
+        const auto amount = static_cast<std::uint64_t>(share * static_cast<double>(sizes[index]));
         shown += amount;
         bar.advance(amount);
       });

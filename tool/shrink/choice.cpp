@@ -244,7 +244,7 @@ void choose_compression(const DeviceCode& code, const Subject& subject,
 
 Plan plan_for(const DeviceCode& code, const Subject& subject, const ShrinkOptions& options) {
   const std::vector<Container>& containers = code.containers();
-  Plan plan{.choices = std::vector<Choice>(containers.size()), .solid = options.solid};
+  Plan plan{.choices = std::vector<Choice>(containers.size())};
   if (!require_listed_gpu(code, subject, options, plan.notes)) {
     plan.leaves_alone = true;
     return plan;

@@ -21,6 +21,10 @@ struct Plan {
   /// For packs, which no driver reads.
   std::optional<CompressMode> pack_mode = {};
   bool solid = false;
+  Blob loader = {};
+  std::string decoder_path = {};
+  /// Gets the decoded bytes that have been packed since its last call.
+  std::function<void(std::uint64_t)> advance = [](std::uint64_t) {};
   /// The driver that the user named cannot read zstd.
   bool replaces_zstd = false;
   /// The file is for other GPUs, and stays as it is.

@@ -93,4 +93,39 @@ void store_headers(elf::FileHeader header, std::vector<elf::SectionHeader> secti
   edited.store(0, header);
 }
 
+Rope store_with_more_sections(const ElfFile& elf_file, elf::FileHeader header,
+                              std::vector<elf::SectionHeader> sections,
+                              const std::vector<std::pair<std::string, elf::SectionHeader>>& more,
+                              const std::vector<Cut>& cuts, EditedFile& edited) {
+  constexpr std::size_t first_reserved = 0xff00;
+  if (sections.size() + more.size() >= first_reserved) {
+    throw Error("it has too many sections to get any more");
+  }
+  const std::uint64_t old_size = sections.size() * sizeof(elf::SectionHeader);
+  std::string names(elf_file.content(header.section_names_index));
+  for (const auto& [name, section] : more) {
+    sections.push_back(section);
+    sections.back().name = static_cast<std::uint32_t>(names.size());
+    names += name + '\0';
+  }
+  for (elf::SectionHeader& section : sections) {
+    section.offset = offset_after(cuts, section.offset);
+  }
+  const bool was_last = header.sections_offset + old_size == elf_file.size();
+  const std::uint64_t place = was_last ? header.sections_offset : elf_file.size();
+  const std::uint64_t start = offset_after(cuts, place);
+  sections[header.section_names_index].offset = start;
+  sections[header.section_names_index].size = names.size();
+  names.resize(align_up(start + names.size(), 8) - start);
+  header.sections_offset = start + names.size();
+  header.section_count = static_cast<std::uint16_t>(sections.size());
+  header.segments_offset = offset_after(cuts, header.segments_offset);
+  for (const elf::SectionHeader& section : sections) {
+    names += to_bytes(section);
+  }
+  edited.replace(place, elf_file.size() - place, {});
+  edited.store(0, header);
+  return Rope(names);
+}
+
 }  // namespace fatbin

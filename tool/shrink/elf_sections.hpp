@@ -42,5 +42,11 @@ void move_symbol(elf::Symbol& symbol, const SlotSection& section, std::uint64_t 
 /// Stores the headers of the file and its sections, with their offsets after the cuts.
 void store_headers(elf::FileHeader header, std::vector<elf::SectionHeader> sections,
                    const std::vector<Cut>& cuts, EditedFile& edited);
+/// The same with `more` sections, which have their names beside them. The tables of sections and of
+/// their names grow, so this gives them to be appended to the file.
+Rope store_with_more_sections(const ElfFile& elf_file, elf::FileHeader header,
+                              std::vector<elf::SectionHeader> sections,
+                              const std::vector<std::pair<std::string, elf::SectionHeader>>& more,
+                              const std::vector<Cut>& cuts, EditedFile& edited);
 
 }  // namespace fatbin

@@ -12,6 +12,8 @@ struct Rewritten {
   std::uint64_t untouched = 0;
   /// What the user should know about the result.
   Strings notes = {};
+  /// Its loader looks for the decoder at the path that the plan gave.
+  bool needs_decoder = false;
 };
 
 Rewritten shrink_elf_object(const Blob& file, const std::vector<Container>& containers,

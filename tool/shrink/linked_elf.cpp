@@ -2,11 +2,10 @@
 // address outside those sections changes, but for the tables that header_room.hpp describes.
 #include <algorithm>
 
-#include "shrink/deferrable.hpp"
 #include "shrink/elf_sections.hpp"
 #include "shrink/formats.hpp"
 #include "shrink/header_room.hpp"
-#include "shrink/references.hpp"
+#include "shrink/packable.hpp"
 #include "support/error.hpp"
 
 namespace fatbin {
@@ -22,24 +21,32 @@ class LinkedElf {
         sections_(elf_.section_headers()),
         edited_(file) {}
 
-  Rewritten shrink(const Plan& plan) {
+  /// Nothing if `solid` is set, and a new pack would leave no room for its loader.
+  std::optional<Rewritten> shrink(const Plan& plan, bool solid) {
     constexpr std::size_t most_sections = 8;
     constexpr std::size_t most_segments = 256;
     if (!is_usual_elf(elf_) || slots_.empty() || slots_.size() > most_sections ||
         elf_.header().segment_count > most_segments) {
-      if (plan.solid) {
-        throw_no_runtime();
+      if (solid) {
+        throw Error("--solid needs a usual ELF file of 64 bits, for x86-64 or aarch64");
       }
-      return {Rope(file_), bytes_in_slots()};
+      return {{Rope(file_), bytes_in_slots()}};
     }
     elf_.require_whole_segments();
     segments_ = elf_.segments();
     note_references();
-    Strings notes = plan_packs(plan);
+    directory_ = Directory::find(elf_);
+    if (directory_) {
+      note_old_packs();
+    } else if (solid && !make_packs(plan)) {
+      return std::nullopt;
+    }
     const std::uint64_t untouched = fill_slots(slots_, plan);
     plan_holes();
-    write();
-    return {edited_.finish(), untouched, std::move(notes)};
+    if (implant_ && std::ranges::count(holes_, host_, &Hole::section) == 0) {
+      return std::nullopt;
+    }
+    return {{write(), untouched, notes_, implant_ && !plan.decoder_path.empty()}};
   }
 
  private:
@@ -129,47 +136,65 @@ class LinkedElf {
     return bytes;
   }
 
-  Strings plan_packs(const Plan& plan) {
-    directory_ = Directory::find(elf_);
-    if (!directory_) {
-      if (plan.solid) {
-        throw_no_runtime();
-      }
-      return {};
-    }
+  static fatbin_pack_place& pack_in(Directory& directory, const Slot& slot) {
+    return directory.record
+        .packs[slot.container->in_relocatable_section ? FATBIN_LINK_INPUTS : FATBIN_MODULES];
+  }
+
+  void note_old_packs() {
     for (auto& [index, section] : slots_) {
       for (Slot& slot : section.slots()) {
-        const DirectoryRecord::Pack& pack = pack_in(*directory_, slot);
+        const fatbin_pack_place& pack = pack_in(*directory_, slot);
         slot.is_runtime_pack = !slot.modules.empty() && pack.module_count == slot.modules.size() &&
                                directory_->address_of(pack) == old(index).address + slot.offset;
+        // Only the directory refers to it, and that is corrected.
+        slot.wrapper_version |= slot.is_runtime_pack ? 1 : 0;
       }
     }
-    if (!plan.solid || directory_->has_packs()) {
-      return {};
+  }
+
+  /// False if a pack did not fit.
+  bool make_packs(const Plan& plan) {
+    LoaderImage image(plan.loader.bytes(), elf_.header().machine);
+    const LoaderSite& site = site_.emplace(file_.bytes(), elf_);
+    const bool can_grow = !has_appendix() && !notes_are_referred_to_ &&
+                          HeaderRoom::plan(elf_, image.segments.size() + slots_.size());
+    if (!site.obstacle.empty() || !can_grow) {
+      notes_.push_back(
+          "its fatbins stay out of a pack, since " +
+          (site.obstacle.empty() ? "the file's layout leaves the loader no place" : site.obstacle));
+      return true;
     }
-    Strings notes = choose_deferrable(elf_, *directory_, pointers_, containers_, slots_);
+    Packable packable = choose_packable(elf_, site, pointers_, containers_, slots_);
+    notes_ = std::move(packable.notes);
+    runtimes_ = packable.runtimes;
+    if (runtimes_ == 0) {
+      return true;
+    }
     if (!pack_slots(slots_, plan)) {
-      notes.emplace_back(
-          "fatbins stay out of a pack that would be larger than the room they leave");
+      return false;
     }
-    return notes;
+    std::uint64_t count = 0;
+    for (const auto& [index, section] : slots_) {
+      count += count_new_modules(section);
+    }
+    implant_.emplace(elf_, site, std::move(image), plan.decoder_path, count);
+    return true;
   }
 
-  static DirectoryRecord::Pack& pack_in(Directory& directory, const Slot& slot) {
-    return directory.record.packs[slot.container->in_relocatable_section ? 1 : 0];
+  static std::uint64_t count_new_modules(const SlotSection& section) {
+    return static_cast<std::uint64_t>(std::ranges::count_if(
+        section.slots(), [](const Slot& slot) { return slot.module.has_value(); }));
   }
 
-  void write_directory(Directory directory) {
+  void note_new_packs(Directory& directory) const {
     for (const auto& [index, section] : slots_) {
       if (const Slot* slot = section.runtime_pack()) {
-        const auto new_modules = std::ranges::count_if(
-            section.slots(), [](const Slot& other) { return other.module.has_value(); });
         pack_in(directory, *slot) = {
             static_cast<std::int64_t>(old(index).address + slot->new_offset - directory.address),
-            slot->content.size(), slot->modules.size() + static_cast<std::uint64_t>(new_modules)};
+            slot->content.size(), slot->modules.size() + count_new_modules(section)};
       }
     }
-    edited_.store(directory.file_offset, directory.record);
   }
 
   /// A program may find what is appended to it by its offset.
@@ -236,13 +261,19 @@ class LinkedElf {
     return next < segment.address + segment.file_size ? next : end;
   }
 
+  /// The section that frees most becomes the host of `reserved` further bytes.
   std::vector<Hole> find_holes(std::uint64_t reserved) {
-    std::vector<Hole> holes;
+    std::map<std::uint64_t, std::uint64_t> freed;
     for (auto& [index, section] : slots_) {
-      const std::uint64_t used = section.arrange().size() + (holes.empty() ? reserved : 0);
-      const std::uint64_t cut = pages_in(old(index).size - std::min(used, old(index).size));
-      if (cut != 0 && only_segment_of(old(index)) != nullptr) {
-        holes.push_back({index, cut});
+      const std::uint64_t used = std::min(section.arrange().size(), old(index).size);
+      freed[index] = only_segment_of(old(index)) != nullptr ? old(index).size - used : 0;
+    }
+    host_ = std::ranges::max_element(freed, {}, [](const auto& one) { return one.second; })->first;
+    freed[host_] -= std::min(freed[host_], reserved + (implant_ ? implant_->room() : 0));
+    std::vector<Hole> holes;
+    for (const auto& [index, bytes] : freed) {
+      if (pages_in(bytes) != 0 && pages_in(freed[host_]) != 0) {
+        holes.push_back({index, pages_in(bytes)});
       }
     }
     return holes;
@@ -256,8 +287,10 @@ class LinkedElf {
 
   void plan_holes() {
     holes_ = has_appendix() ? std::vector<Hole>() : find_holes(0);
-    if (const std::uint64_t splits = count_splits(holes_); splits != 0) {
-      room_ = notes_are_referred_to_ ? std::nullopt : HeaderRoom::plan(elf_, splits);
+    if (const std::uint64_t more =
+            count_splits(holes_) + (implant_ ? implant_->segment_count() : 0);
+        more != 0) {
+      room_ = notes_are_referred_to_ ? std::nullopt : HeaderRoom::plan(elf_, more);
       const std::uint64_t leaving = room_ && room_->leaving ? old(*room_->leaving).size + 16 : 0;
       holes_ = room_ ? find_holes(leaving) : std::vector<Hole>();
       if (holes_.empty()) {
@@ -286,8 +319,9 @@ class LinkedElf {
     }
   }
 
-  /// Ends the segment at `end`, within what was the section `index`. A new one has the rest.
-  void split_segment(std::uint64_t index, std::uint64_t end) {
+  /// Ends the segment at `end`, within what was the section `index`. The segments `between` follow,
+  /// and a new one has the rest.
+  void split_segment(std::uint64_t index, std::uint64_t end, std::vector<elf::Segment> between) {
     elf::Segment& segment = segment_to_split(index);
     elf::Segment rest = segment;
     const std::optional<std::uint64_t> next = rest_after(old(index), segment);
@@ -301,8 +335,22 @@ class LinkedElf {
       rest.file_size -= skipped;
       rest.memory_size -= skipped;
       drop_idle_rights(rest);
-      segments_.insert(segments_.begin() + (&segment - segments_.data()) + 1, rest);
+      between.push_back(rest);
     }
+    segments_.insert(segments_.begin() + (&segment - segments_.data()) + 1, between.begin(),
+                     between.end());
+  }
+
+  /// A pointer to a container that has gone into a pack leads to its stand-in.
+  [[nodiscard]] std::uint64_t new_target(const SlotSection& section, std::uint64_t start,
+                                         std::uint64_t offset) const {
+    const std::optional<std::uint32_t> module = section.module_at(offset);
+    if (!module || !directory_) {
+      return start + section.new_offset(offset);
+    }
+    const bool is_input = section.slots().front().container->in_relocatable_section;
+    return directory_->address_of_stand_in(
+        *module + (is_input ? directory_->record.packs[FATBIN_MODULES].module_count : 0));
   }
 
   void correct_pointers() {
@@ -311,7 +359,7 @@ class LinkedElf {
       locate(pointer.target, [&](const SlotSection& section, std::uint64_t offset) {
         for (const std::uint64_t field : pointer.fields) {
           if (offset < section.old_content().size()) {
-            values[field] = pointer.target - offset + section.new_target(offset);
+            values[field] = new_target(section, pointer.target - offset, offset);
           }
         }
       });
@@ -350,20 +398,35 @@ class LinkedElf {
     edited_.replace(header.segments_offset, table.size(), table);
   }
 
-  void write() {
+  /// Gives their places to the table that leaves and to the loader, behind the host's containers.
+  void place_guests(std::optional<std::uint64_t> leaving) {
+    const elf::SectionHeader& host = sections_[host_];
+    std::uint64_t end = host.address + host.size;
+    if (leaving) {
+      sections_[*leaving].address = align_up(end, 16);
+      sections_[*leaving].offset = host.offset + (sections_[*leaving].address - host.address);
+      end = sections_[*leaving].address + sections_[*leaving].size;
+    }
+    if (implant_) {
+      directory_ = implant_->place(end, host.offset + (end - host.address), runtimes_);
+      implant_->connect(file_.bytes(), edited_);
+    }
+    if (directory_) {
+      note_new_packs(*directory_);
+    }
+    if (directory_ && !implant_) {
+      edited_.store(directory_->file_offset + offsetof(fatbin_directory, packs),
+                    std::to_array(directory_->record.packs));
+    }
+  }
+
+  Rope write() {
     const std::optional<std::uint64_t> leaving = room_ ? room_->leaving : std::nullopt;
     if (room_) {
       room_->slide(sections_, segments_);
     }
-    if (leaving) {
-      const elf::SectionHeader& host = sections_[holes_.front().section];
-      sections_[*leaving].address = align_up(host.address + host.size, 16);
-      sections_[*leaving].offset = host.offset + (sections_[*leaving].address - host.address);
-    }
+    place_guests(leaving);
     correct_pointers();
-    if (directory_) {
-      write_directory(*directory_);
-    }
     correct_dynamic_entries(elf_, sections_, edited_);
     correct_symbols(elf_, edited_, [&](SymbolTable::Symbol& symbol) {
       if (const auto found = slots_.find(symbol.section); found != slots_.end()) {
@@ -373,18 +436,26 @@ class LinkedElf {
         symbol.record.value += sections_[symbol.section].address - old(symbol.section).address;
       }
     });
+    Rope& hosted = contents_[host_];
     if (leaving) {
-      const std::uint64_t host = holes_.front().section;
-      contents_[host] = padded_to(contents_[host], sections_[*leaving].offset - old(host).offset);
-      contents_[host].append(edited_.take(old(*leaving).offset, old(*leaving).size));
+      hosted = padded_to(hosted, sections_[*leaving].offset - old(host_).offset);
+      hosted.append(edited_.take(old(*leaving).offset, old(*leaving).size));
+    }
+    if (implant_ && directory_) {
+      hosted = padded_to(hosted, directory_->address - old(host_).address);
+      hosted.append(implant_->content(*directory_));
     }
 
     std::vector<Cut> cuts;
     for (const auto& [index, content] : contents_) {
       const auto hole = std::ranges::find(holes_, index, &Hole::section);
       const std::uint64_t cut = hole == holes_.end() ? 0 : hole->cut;
+      if (implant_ && index == host_) {
+        split_segment(index, implant_->end_of_directory(), implant_->segments());
+      } else if (cut != 0) {
+        split_segment(index, old(index).address + content.size(), {});
+      }
       if (cut != 0) {
-        split_segment(index, old(index).address + content.size());
         cuts.push_back({old(index).offset + old(index).size, cut});
       }
       edited_.replace(old(index).offset, old(index).size,
@@ -393,7 +464,16 @@ class LinkedElf {
     write_segments(cuts);
     elf::FileHeader header = elf_.header();
     header.segment_count = static_cast<std::uint16_t>(segments_.size());
-    store_headers(header, sections_, cuts, edited_);
+    Rope appended;
+    if (implant_) {
+      appended =
+          store_with_more_sections(elf_, header, sections_, implant_->sections(), cuts, edited_);
+    } else {
+      store_headers(header, sections_, cuts, edited_);
+    }
+    Rope result = edited_.finish();
+    result.append(appended);
+    return result;
   }
 
   Blob file_;
@@ -402,8 +482,13 @@ class LinkedElf {
   SlotSections slots_;
   std::vector<Pointer> pointers_;
   std::optional<Directory> directory_;
+  std::optional<LoaderSite> site_;
+  std::optional<Implant> implant_;
+  std::uint64_t runtimes_ = 0;
+  Strings notes_;
   bool notes_are_referred_to_ = false;
   std::vector<Hole> holes_;
+  std::uint64_t host_ = 0;
   std::optional<HeaderRoom> room_;
   std::map<std::uint64_t, Rope> contents_;
   /// These two get their new addresses and sizes, but keep the offsets of the original.
@@ -416,7 +501,15 @@ class LinkedElf {
 
 Rewritten shrink_linked_elf(const Blob& file, const std::vector<Container>& containers,
                             const Plan& plan) {
-  return LinkedElf(file, containers).shrink(plan);
+  if (std::optional<Rewritten> result = LinkedElf(file, containers).shrink(plan, plan.solid);
+      result && result->content.size() <= file.size()) {
+    return std::move(*result);
+  }
+  Rewritten result =
+      LinkedElf(file, containers).shrink(plan, false).value_or(Rewritten{Rope(file)});
+  result.notes.emplace_back(
+      "its fatbins stay out of a pack, since that would not free the room that its loader takes");
+  return result;
 }
 
 }  // namespace fatbin

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
 #include "container/pack_options.hpp"
 #include "image/arch.hpp"
+#include "support/bytes.hpp"
 #include "support/text.hpp"
 
 namespace fatbin {
@@ -18,6 +20,8 @@ struct ShrinkOptions {
   std::optional<Version> driver = {};
   /// Put the containers of a linked file into a pack.
   bool solid = false;
+  /// In place of the tool's own loader.
+  Blob loader = {};
   /// The names of files that stay as they are.
   Strings skipped = {};
 };
@@ -27,6 +31,10 @@ struct Subject {
   std::string path;
   /// The user named it. Otherwise it was found in a folder or a wheel.
   bool named = true;
+  /// From its folder to a decoder that it may share with others. Empty if it must have its own.
+  std::string decoder_path = {};
+  /// Gets each further share of the work on it, of 1 in all. Any thread may call it.
+  std::function<void(double)> advance = [](double) {};
 };
 
 }  // namespace fatbin

@@ -11,7 +11,7 @@
 #include "object/coff_format.hpp"
 #include "object/coff_reader.hpp"
 #include "object/elf_reader.hpp"
-#include "shrink/directory.hpp"
+#include "shrink/loader_image.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 #include "support/platform.hpp"
@@ -125,14 +125,37 @@ Rewritten shrink_archive(const Blob& file, const std::vector<Container>& contain
   return {changed ? replace_members(file, contents) : Rope(file), untouched};
 }
 
+void plan_solid(Bytes file, const Subject& subject, const ShrinkOptions& options, Plan& plan) {
+  if (is_coff(file)) {
+    throw Error(
+        "--solid works only for Linux, since its loader goes into ELF files; on Windows, use "
+        "--compress-mode or --gpu");
+  }
+  if (!file.starts_with(elf::magic) || ElfFile::read_header(file).type == elf::type_relocatable) {
+    constexpr std::string_view reason = "only a linked library or program can hold the loader";
+    if (subject.named) {
+      throw Error(
+          "--solid does not work here, since {}; shrink what it is linked into, or use "
+          "--compress-mode",
+          reason);
+    }
+    plan.notes.push_back(formatted("its fatbins stay out of a pack, since {}", reason));
+    return;
+  }
+  plan.solid = true;
+  if (options.loader.size() != 0) {
+    plan.loader = options.loader;
+  } else {
+    plan.decoder_path = subject.decoder_path;
+    plan.loader = {plan.decoder_path.empty() ? own_loader::whole() : own_loader::without_decoder(),
+                   nullptr};
+  }
+}
+
 }  // namespace
 
 Rewritten shrink_file(const Blob& file, const Subject& subject, const ShrinkOptions& options) {
   require_content(file.bytes());
-  if (options.solid && (!file.bytes().starts_with(elf::magic) ||
-                        ElfFile::read_header(file.bytes()).type == elf::type_relocatable)) {
-    throw_no_runtime();
-  }
   if (!is_container(file.bytes()) && !is_host_file(file.bytes())) {
     if (is_optix_ir(file.bytes())) {
       throw Error("this is OptiX IR, which is one scrambled image, and cannot be shrunk");
@@ -145,6 +168,18 @@ Rewritten shrink_file(const Blob& file, const Subject& subject, const ShrinkOpti
   }
   Plan plan = plan_for(DeviceCode(containers, nvidia_library(subject.path, file.bytes())), subject,
                        options);
+  if (options.solid) {
+    plan_solid(file.bytes(), subject, options, plan);
+  }
+  std::uint64_t decoded = 1;
+  for (const Choice& choice : plan.choices) {
+    for (const Entry& entry : choice.entries_for_driver) {
+      decoded += entry.size();
+    }
+  }
+  plan.advance = [&](std::uint64_t bytes) {
+    subject.advance(static_cast<double>(bytes) / static_cast<double>(decoded));
+  };
   Rewritten result = plan.leaves_alone            ? Rewritten{Rope(file), private_bytes(containers)}
                      : is_container(file.bytes()) ? shrink_fatbin(containers, plan)
                      : is_archive(file.bytes())   ? shrink_archive(file, containers, plan)

@@ -145,10 +145,9 @@ std::uint64_t SlotSection::new_offset(std::uint64_t old_offset) const {
   return std::min(slot.new_offset + (slot.module ? 0 : old_offset - slot.offset), new_size_);
 }
 
-std::uint64_t SlotSection::new_target(std::uint64_t old_offset) const {
+std::optional<std::uint32_t> SlotSection::module_at(std::uint64_t old_offset) const {
   const std::size_t count = count_up_to(old_offset);
-  const auto module = count == 0 ? std::nullopt : slots_[count - 1].module;
-  return module && new_pack_ ? slots_[*new_pack_].new_offset + *module : new_offset(old_offset);
+  return count == 0 ? std::nullopt : slots_[count - 1].module;
 }
 
 bool pack_slots(SlotSections& sections, const Plan& plan) {
@@ -161,7 +160,8 @@ bool pack_slots(SlotSections& sections, const Plan& plan) {
           jobs.push_back(job_for(slot, *slot.container));
         }
       }
-      if (!jobs.empty() && !section.put_pack(make_pack(jobs, plan))) {
+      // A few small inputs may take less room as they are.
+      if (!jobs.empty() && !section.put_pack(make_pack(jobs, plan)) && !of_inputs) {
         return false;
       }
     }

@@ -24,7 +24,7 @@ struct Slot {
   bool has_inner_pointer = false;
   /// Something refers to it that cannot be corrected.
   bool pinned = false;
-  /// It is a pack that only the runtime of `--solid` reads, and its inner pointers name modules.
+  /// It is a pack that only the loader of `--solid` reads.
   bool is_runtime_pack = false;
   bool may_be_packed = false;
 
@@ -71,8 +71,8 @@ class SlotSection {
   /// Moves the containers together, in their order, and gives the new content of the section.
   Rope arrange();
   [[nodiscard]] std::uint64_t new_offset(std::uint64_t old_offset) const;
-  /// The same for a pointer, which follows its container into the pack.
-  [[nodiscard]] std::uint64_t new_target(std::uint64_t old_offset) const;
+  /// The number that the container there has in the new pack, if it has gone into that.
+  [[nodiscard]] std::optional<std::uint32_t> module_at(std::uint64_t old_offset) const;
 
  private:
   /// The number of slots that start at or before `offset`.

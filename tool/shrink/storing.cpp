@@ -105,7 +105,7 @@ Rope make_pack(const std::vector<ContainerJob>& jobs, const Plan& plan) {
   for (const ContainerJob& job : jobs) {
     modules.push_back(entries_for(job, plan));
   }
-  return write_solid(modules, plan.pack_mode.value_or(CompressMode::balance));
+  return write_solid(modules, plan.pack_mode.value_or(CompressMode::balance), plan.advance);
 }
 
 Rope shrink_pack(const std::vector<ContainerJob>& jobs, const Plan& plan) {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include "container/directory.hpp"
 #include "container/input.hpp"
 #include "inspect/verify.hpp"
 #include "object/archive.hpp"
-#include "shrink/directory.hpp"
 #include "shrink/elf_sections.hpp"
 #include "shrink/references.hpp"
 #include "support/error.hpp"
@@ -90,7 +90,7 @@ std::set<std::size_t> add_modules(const Directory& directory,
                                   const std::vector<Container>& containers,
                                   std::map<std::uint64_t, std::size_t>& by_address) {
   std::set<std::size_t> known;
-  for (const DirectoryRecord::Pack& pack : directory.record.packs) {
+  for (const fatbin_pack_place& pack : directory.record.packs) {
     const auto found = by_address.find(directory.address_of(pack));
     if (found == by_address.end() || containers[found->second].stored.size() != pack.size ||
         modules_of_pack(std::span(containers).subspan(found->second)).size() != pack.module_count) {
@@ -130,9 +130,14 @@ std::vector<WrapperTarget> follow_pointers(const Blob& file,
   const std::set<std::size_t> known =
       directory ? add_modules(*directory, containers, by_address) : std::set<std::size_t>();
   std::vector<WrapperTarget> targets;
-  const auto is_container = [&](std::uint64_t address) { return by_address.contains(address); };
+  const auto resolved = [&](std::uint64_t address) {
+    return directory ? directory->as_module_address(address) : address;
+  };
+  const auto is_container = [&](std::uint64_t target) {
+    return by_address.contains(resolved(target));
+  };
   for (const Pointer& pointer : find_pointers(file.bytes(), elf_file, is_container)) {
-    const std::size_t index = by_address.at(pointer.target);
+    const std::size_t index = by_address.at(resolved(pointer.target));
     if (pointer.wrapper_version == 0 || !containers[index].solid || known.contains(index)) {
       targets.push_back({pointer.wrapper_version, index});
     }
