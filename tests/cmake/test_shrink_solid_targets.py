@@ -1,13 +1,15 @@
 """shrink_fatbins(SOLID) on targets that nvcc compiles."""
 
+from pathlib import Path
+
 import pytest
 
-from support.lazy import events, mock, named, seen
+from support.loader import events, is_solid, link, mock, seen, with_mocks
 from support.project import GENERATORS, Project
-from support.shrinking import assert_only_for_90, module, section
-from support.tools import fatbin, program, read, run
+from support.shrinking import assert_only_for_90, module
+from support.tools import dependency, fatbin, program, read, run
 
-PART = """__device__ int table[9000] = {1};
+PART = """__device__ int table[90000] = {1};
 extern "C" __global__ void part(int* x) { *x = table[*x]; }
 void launch_part() { part<<<1, 1>>>(nullptr); }
 """
@@ -39,10 +41,6 @@ def mocked(project, keywords="SOLID", settings="", languages="CXX CUDA"):
     )
 
 
-def is_solid(file, name=".nv_fatbin"):
-    return b"FATSOLID" in section(file, name)
-
-
 @pytest.mark.parametrize(
     ("generator", "languages"), zip(GENERATORS[::2], ["CUDA", "C CXX CUDA"], strict=True)
 )
@@ -51,19 +49,9 @@ def test_static_library_goes_into_the_pack(scratch, generator, languages):
     assert "stay out" not in project.build()
     app = project.file("app")
     assert events(app) == [] and project.actions() == []
-    assert named(events(app, "p"), "register") == ["part", "table"]
-    assert seen() == [["cubin 90"]]
-    assert {"own", "part"} <= set(named(events(app, "a"), "register"))
+    assert events(app, "p") == ["start", "use part"] and seen() == [["cubin 90"]]
+    assert events(app, "a") == ["start"]
     assert "zstd" not in run("readelf", "-d", app).stdout
-
-
-@pytest.mark.parametrize("shared", [False, True])
-def test_managed_variables_come_early_only_for_the_static_runtime(project, shared):
-    mocked(project).edit("CMakeLists.txt", str(mock()), str(mock(shared)))
-    project.write("part.cu", "__managed__ int counter;\nvoid launch_part() { ++counter; }")
-    assert ("__managed__ variables unpacked at start-up" in project.build()) == (not shared)
-    assert named(events(project.file("app")), "register") == ["counter"] * (not shared)
-    assert named(events(project.file("app"), "p"), "register") == ["counter"]
 
 
 def test_keywords_and_configurations(scratch):
@@ -73,10 +61,9 @@ def test_keywords_and_configurations(scratch):
     project.build("--config", "Debug")
     release, debug = (project.binary / config / "app" for config in ("Release", "Debug"))
     assert is_solid(release) and not is_solid(debug)
-    assert named(events(release, "o", env={"MOCK_GPUS": ""}), "register") == ["own"]
+    events(release, "o", env={"FATBIN_LOAD_ALL": 1})
     assert seen() == [["cubin 80"]]
-    assert named(events(debug, "a", "o"), "use") == ["own"]
-    assert "fatbin_lazy_need" not in run("nm", debug).stdout
+    assert events(debug, "a") == [] and events(debug, "o") == ["start", "use own"]
 
 
 def test_inputs_of_a_device_link_are_unpacked_only_if_it_may_be_repeated(project):
@@ -84,42 +71,71 @@ def test_inputs_of_a_device_link_are_unpacked_only_if_it_may_be_repeated(project
     assert "stay out" not in project.build()
     app = project.file("app")
     assert is_solid(app) and is_solid(app, "__nv_relfatbin") and events(app) == []
-    assert named(events(app, "p", "o"), "use") == ["part", "own"]
+    assert events(app, "p", "o") == ["start", "use part", "use own"]
     assert seen() == [["cubin 90"], [], []]
-    events(app, "p", env={"MOCK_GPUS": "120"})
-    assert seen() == [[], ["ptx 90"], ["ptx 90"]]
-    fatbin("check", app, "--gpu=80,90")
+    for early in ([], ["a"]):
+        events(app, *early, "p", env={"MOCK_GPUS": "120"})
+        assert seen() == [[], ["ptx 90"], ["ptx 90"]]
+    events(app, "p", env={"FATBIN_LOAD_ALL": 1})
+    assert seen() == [["cubin 80", "cubin 90"], *[["cubin 80", "ptx 90", "cubin 90"]] * 2]
+    assert "linked it again" in fatbin("check", app, "--gpu=80,90,120").stdout
 
     fatbin("shrink", app, "--gpu=90", "-o", "pruned")
-    events("./pruned", "p", env={"MOCK_GPUS": ""})
+    events("./pruned", "p", env={"FATBIN_LOAD_ALL": 1})
     assert seen() == [["cubin 90"], [], []]
 
 
 @pytest.mark.parametrize("separable", ["OFF", "ON"])
-def test_shared_runtime_keeps_exported_modules_ordinary(project, separable):
-    kernel = "__global__ void shown(int* x) { *x = 1; }"
-    project.write("shown.cu", "__device__ int shown;" if separable == "ON" else kernel)
-    project.write("own.cu", "static __global__ void k() {}\nvoid run() { k<<<1, 1>>>(); }")
-    project.write(
-        "main.cu", "__global__ void k() {}\nvoid run();\nint main() { k<<<1, 1>>>(); run(); }"
-    )
+def test_real_shared_runtime_with_exported_kernels_and_no_gpu(project, separable):
+    project.write("part.cu", PART)
+    project.write("main.cu", "void launch_part();\nint main() { launch_part(); }")
     output = project.define(
         f"""set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
-        add_library(ops SHARED shown.cu own.cu)
+        add_link_options($<DEVICE_LINK:-Xfatbin=--compress=false>)
+        add_library(ops SHARED part.cu)
         set_property(TARGET ops PROPERTY CUDA_SEPARABLE_COMPILATION {separable})
         if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
           target_compile_options(ops PRIVATE -device-entity-has-hidden-visibility=false)
         endif()
         shrink_fatbins(ops SOLID)
         add_executable(app main.cu)
-        target_link_libraries(app ops)
-        shrink_fatbins(app SOLID)""",
+        target_link_libraries(app ops)""",
         "CXX CUDA",
     ).build()
-    assert "stay out of the pack, since they export" in output
-    assert is_solid(project.file("libops.so")) == (separable == "OFF")
-    assert is_solid(project.file("app"))
+    assert "stay out" not in output and is_solid(project.file("libops.so"))
     assert run(project.file("app"), env={"CUDA_VISIBLE_DEVICES": ""}).output == ""
+
+
+def test_cross_build_makes_a_loader_for_its_processor(project):
+    compiler, zstd = program("aarch64-linux-gnu-gcc"), dependency("sources/libzstd/lib")
+    run(compiler, "-c", "-fPIC", "-O1", *zstd.glob("common/*.c"), *zstd.glob("decompress/*.c"))
+    run("aarch64-linux-gnu-ar", "rcs", "libzstd.a", *Path().glob("*.o"))
+    link("unused", compiler=compiler)
+    for name in ("m0.c", "m1.c", "m2.c", "user.c", "main.c"):
+        project.write(name, read(name))
+    runtime = mock(13, compiler=compiler)
+    project.define(
+        f"""add_executable(app main.c user.c m0.c m1.c m2.c "{mock(compiler=compiler)}")
+        add_library(ops SHARED user.c m0.c m1.c m2.c)
+        target_link_libraries(ops "{runtime}")
+        add_executable(host main.c)
+        target_link_libraries(host ops)
+        shrink_fatbins(app SOLID)
+        shrink_fatbins(ops SOLID)""",
+        "C",
+    ).configure(
+        "-DCMAKE_SYSTEM_NAME=Linux",
+        "-DCMAKE_SYSTEM_PROCESSOR=aarch64",
+        f"-DCMAKE_C_COMPILER={compiler}",
+        f"-DFATBIN_ZSTD_INCLUDE_DIR={zstd}",
+        f"-DFATBIN_ZSTD_LIBRARY={Path('libzstd.a').absolute()}",
+    )
+    assert "stay out" not in project.build()
+    driver = with_mocks(compiler)["LD_LIBRARY_PATH"].split(":")[0]
+    for name in ("app", "host"):
+        qemu = [program("qemu-aarch64"), "-L", "/usr/aarch64-linux-gnu"]
+        lines = events(*qemu, "-E", f"LD_LIBRARY_PATH={driver}", project.file(name), "2", "0")
+        assert lines == ["start", "use k2", "use k0"] and seen() == [["cubin 90"]] * 2
 
 
 def test_embedded_pack_is_pruned_and_still_opens(project):

@@ -17,7 +17,7 @@ def record_row(name, data):
 def wheel(members, name="k-1.0-py3-none-any.whl", listed=None, time=(2020, 2, 3, 4, 5, 6)):
     members = {
         "k-1.0.dist-info/METADATA": b"Metadata-Version: 2.1\nName: k\nVersion: 1.0\n",
-        "k-1.0.dist-info/WHEEL": b"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        "k-1.0.dist-info/WHEEL": b"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: py3-none-any\n",
         **members,
     }
     record = io.StringIO()
@@ -36,4 +36,5 @@ def assert_record_is_right(archive):
     assert archive.testzip() is None
     rows = list(csv.reader(io.StringIO(archive.read(RECORD).decode())))
     names = [name for name in archive.namelist() if name != RECORD]
-    assert rows == [*(record_row(name, archive.read(name)) for name in names), [RECORD, "", ""]]
+    rows.remove([RECORD, "", ""])
+    assert rows == [record_row(name, archive.read(name)) for name in names]

@@ -1,28 +1,23 @@
-"""Programs with the runtime of shrink_fatbins(SOLID), on a mock of the CUDA runtime."""
+"""Programs for `shrink --solid`, on mocks of the CUDA runtime and of the driver."""
 
 import contextlib
 import hashlib
 import os
-import re
 import shutil
 from pathlib import Path
 
-from support.container import slots
+from support.container import sections, slots
 from support.front_ends import CARRIED
 from support.project import Project
 from support.shrinking import module
 from support.tools import BUILD, DATA, DEPS, ROOT, dependency, read, run, write
 
-RUNTIME = ROOT / "runtime"
+NEW_PATCHELF = "packaging/bin/patchelf"
+INCLUDE = f"-I{ROOT}/runtime/loader/include"
 
-# What nvcc generates for a module with a kernel, a variable and an instance of a template.
-MODULE = r"""#include <stdlib.h>
-void** __cudaRegisterFatBinary(const void*);
-void __cudaRegisterFatBinaryEnd(void**), __cudaUnregisterFatBinary(void**);
-void __cudaRegisterFunction(void**, void (*)(void), const char*, const char*, int,
-                            void*, void*, void*, void*, void*);
-void __cudaRegisterVar(void**, void*, const char*, const char*, int, size_t, int, int);
-void __cudaRegisterHostVar(void**, const char*, void*, size_t);
+# What nvcc generates for a module with one kernel.
+MODULE = r"""void** __cudaRegisterFatBinary(const void*);
+void __cudaRegisterFunction(void**, void (*)(void), const char*, const char*);
 __asm__(".pushsection .nv_fatbin, \"a\"\n.balign 8\ndata@: .incbin \"FILE\"\n.popsection");
 extern const char data@[] __attribute__((visibility("hidden")));
 static const struct { int magic, version; const void *data, *more; } wrapper
@@ -30,30 +25,25 @@ static const struct { int magic, version; const void *data, *more; } wrapper
 static void** handle;
 int variable@;
 void k@(void) { variable@ = 1; }
-__attribute__((weak)) void instance(void) {}
-static void leave(void) { __cudaUnregisterFatBinary(handle); }
 __attribute__((constructor)) static void enter(void) {
   handle = __cudaRegisterFatBinary(&wrapper);
-  __cudaRegisterFunction(handle, k@, "", "k@", -1, 0, 0, 0, 0, 0);
-  __cudaRegisterFunction(handle, instance, "", "instance@", -1, 0, 0, 0, 0, 0);
-  MORE
-  __cudaRegisterVar(handle, &variable@, "", "variable@", 0, 4, 0, 0);
-  __cudaRegisterFatBinaryEnd(handle);
-  atexit(leave);
+  __cudaRegisterFunction(handle, k@, "", "k@");
 }
 """
 
-# Names the kernel or variable that each word stands for.
-USER = r"""#include <fatbin_solid.h>
+# Does what each word stands for.
+USER = r"""#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <fatbin_solid.h>
 #include <pthread.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
-int cudaGetSymbolSize(size_t*, const void*);
-void k0(void), k1(void), k2(void), instance(void);
-extern int variable1;
-static int use(const void* host) { return cudaGetSymbolSize(0, host); }
+int cudaLaunchKernel(const void*);
+void k0(void), k1(void), k2(void);
+static int use(const void* host) { return cudaLaunchKernel(host); }
 static void* use_all(void* failed) { return use(k0) || use(k1) || use(k2) ? failed : 0; }
+__attribute__((visibility("default"))) const void* kernel(void) { return k2; }
 __attribute__((visibility("default"))) int work(char** words) {
   int failures = 0, status = 0;
   pthread_t threads[8];
@@ -62,10 +52,11 @@ __attribute__((visibility("default"))) int work(char** words) {
       case '0': failures += use(k0); break;
       case '1': failures += use(k1); break;
       case '2': failures += use(k2); break;
-      case 'i': failures += use(instance); break;
-      case 'v': failures += use(&variable1); break;
-      case 'n': failures += !use(0) + !use(words); break;
       case 'a': failures += fatbin_load_all(); break;
+      case 'e': setenv("CUDA_MODULE_LOADING", "EAGER", 1); break;
+#ifndef NO_DLSYM
+      case 'n': failures += dlsym(RTLD_NEXT, "work") || !dlsym(RTLD_NEXT, "malloc"); break;
+#endif
       case 'f': if (fork()) { wait(&status); failures += status; } break;
       case 't':
         for (int n = 0; n < 8; ++n) pthread_create(&threads[n], 0, use_all, words);
@@ -77,16 +68,33 @@ __attribute__((visibility("default"))) int work(char** words) {
 """
 MAIN = "int work(char**);\nint main(int count, char** words) { return work(words + 1); }\n"
 
-
-def wrapped_functions():
-    text = (RUNTIME / "lazy/all.c").read_text()
-    expanded = run("gcc", "-E", "-xc", f"-I{RUNTIME}/lazy", "-", input=text).stdout
-    return sorted(set(re.findall(r"__wrap_(\w+) *\(", expanded)))
+# `+FILE` opens a library, `-` closes it, `!` launches its kernel from here, and `s` starts CUDA.
+# Any other word goes to the library.
+OPENER = r"""#include <dlfcn.h>
+#include <stdio.h>
+int cudaFree(void*), cudaLaunchKernel(const void*);
+int main(int count, char** words) {
+  void* library = 0;
+  const char* name = 0;
+  int failures = 0;
+  while (*++words) {
+    char* one[] = {*words, 0};
+    if (**words == '+' && !(library = dlopen(name = *words + 1, RTLD_NOW))) return puts(dlerror());
+    else if (**words == '+') continue;
+    else if (**words == 's') cudaFree(0);
+    else if (**words == '!') failures += cudaLaunchKernel(((void* (*)())dlsym(library, "kernel"))());
+    else if (**words != '-') failures += ((int (*)(char**))dlsym(library, "work"))(one);
+    else if (!dlclose(library)) puts(dlopen(name, RTLD_NOW | RTLD_NOLOAD) ? "open" : "closed");
+    fflush(stdout);
+  }
+  return failures != 0;
+}
+"""
 
 
 def built_once(name, *command):
-    """The output of a compiler, kept for all tests until the runtime or the mock changes."""
-    files = [*sorted(RUNTIME.rglob("*.[ch]")), DATA / "mock_cudart.cpp"]
+    """The output of a compiler, kept for all tests until a mock changes."""
+    files = sorted(DATA.glob("mock_*.c"))
     key = hashlib.sha256(repr((command, [read(file) for file in files])).encode()).hexdigest()[:16]
     path = BUILD / "samples" / key / name
     if not path.exists():
@@ -97,54 +105,54 @@ def built_once(name, *command):
     return path
 
 
-def mock(shared=False):
-    source = DATA / "mock_cudart.cpp"
+def mock(shared=None, *options, compiler="gcc"):
+    """The runtime as an object, or as the library of the release `shared`."""
+    command = [compiler, "-fPIC", *options, DATA / "mock_cudart.c"]
     if shared:
-        return built_once("libmock.so", "g++", "-shared", "-fPIC", source)
-    return built_once("mock.o", "g++", "-c", "-fPIC", "-fvisibility=hidden", source)
+        name = f"libcudart.so.{shared}"
+        return built_once(name, *command, "-shared", "-Wl,-z,relro,-z,now", f"-Wl,-soname={name}")
+    return built_once("mock.o", *command, "-c", "-fvisibility=hidden")
 
 
-def runtime(*options):
-    """The words that link it."""
-    objects = [
-        built_once(f"{Path(file).stem}.o", "gcc", "-c", "-fPIC", "-O1", *options, RUNTIME / file)
-        for file in ("lazy/all.c", "pack.c")
-    ]
-    return [*objects, "-lzstd", *(f"-Wl,--wrap={name}" for name in wrapped_functions())]
+def with_mocks(compiler="gcc", **more):
+    driver = built_once("libcuda.so.1", compiler, "-shared", "-fPIC", DATA / "mock_driver.c")
+    folders = [driver.parent, *(mock(release).parent for release in (11, 12, 13))]
+    return {"LD_LIBRARY_PATH": ":".join(map(str, folders)), **more}
 
 
-def module_source(number, more="", file=None):
-    text = MODULE.replace("MORE", more).replace("@", str(number))
+def module_source(number, file=None):
+    text = MODULE.replace("@", str(number))
     return write(f"m{number}.c", text.replace("FILE", str(file or module(number))))
 
 
-def link(output, *options, modules=None, shared_runtime=False, with_runtime=True):
+def link(output, *options, modules=None, runtime=None, compiler="gcc"):
     sources = [*(modules or map(module_source, range(3))), write("user.c", USER)]
     if "-shared" not in options:
         sources.append(write("main.c", MAIN))
-    sanitizers = [word for word in options if word.startswith("-fsanitize")]
-    run(
-        *("gcc", "-O2", "-fPIC", *options, f"-I{RUNTIME}/lazy/include", *sources),
-        *(runtime(*sanitizers) if with_runtime else []),
-        *(mock(shared_runtime), "-lstdc++", "-o", output),
-    )
+    runtime = runtime or mock(compiler=compiler)
+    run(compiler, "-O2", "-fPIC", *options, INCLUDE, *sources, runtime, "-o", output)
     return output
 
 
-def events(*command, **options):
+def opener(*options):
+    run("gcc", *options, write("opener.c", OPENER), mock(13), "-o", "opener")
+    return "./opener"
+
+
+def events(*command, env=None, **options):
     for old in Path().glob("seen*"):
         old.unlink()
-    lines = run(*command, **options).stdout.splitlines()
-    return [line for line in lines if line != "start"]
-
-
-def named(lines, verb):
-    return [line.split()[1] for line in lines if line.startswith(f"{verb} ")]
+    return run(*command, env=with_mocks(**(env or {})), **options).stdout.splitlines()
 
 
 def seen():
-    """The slots of each fatbin that the mock has read."""
+    """The slots of each fatbin that the driver has got."""
     return [slots(file) for file in sorted(Path().glob("seen*"))]
+
+
+def is_solid(file, name=".nv_fatbin"):
+    found = dict(sections(read(file)))
+    return b"FATSOLID" in found[name] and ".fatbin_lazy" in found
 
 
 LAUNCH_FILES = ["libops.so", "liblauncher.so", "host", "separate", "managed", "nested", "lto"]
@@ -175,7 +183,6 @@ def build_launches(flavour, cuda=None):
     project.configure(*LAUNCH_FLAVOURS[flavour], *options)
     output = project.build()
     assert "stay out" not in output
-    assert ("CUDA 12 needs all modules" in output) == (flavour != "shared" and cuda is not None)
     for library in dependency(cuda).glob("lib/libcudart.so.12") if cuda else []:
         shutil.copy(library, project.binary)
     return project.binary
