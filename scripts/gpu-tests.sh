@@ -13,7 +13,8 @@ if [ "${1:-}" = --prepare ]; then
   exec scripts/pytest.sh tests/cmake/test_llvm_ir.py::test_front_end_examples_build \
     tests/cmake/test_clang.py::test_example_mixed_module_and_whole_programs \
     tests/tool/test_build_systems.py::test_meson \
-    tests/slow/test_solid_toolkits.py tests/slow/test_release.py::test_release
+    tests/slow/test_solid_toolkits.py tests/slow/test_setuptools_example.py \
+    tests/slow/test_release.py::test_release
 fi
 nvidia-smi --query-gpu=name,driver_version --format=csv,noheader
 export FATBIN_REQUIRE_GPU=1 FATBIN_REQUIRE_TOOLS=1

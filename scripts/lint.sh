@@ -54,9 +54,7 @@ mingw=$(dirname "$(x86_64-w64-mingw32-g++-posix -print-libgcc-file-name)")/inclu
 files '*_windows.cpp' | tidy --checks=-performance-no-int-to-ptr -- -std=c++20 -Itool -DFMT_CONSTEVAL= \
   --target=x86_64-w64-mingw32 -isystem "$mingw" -isystem "$mingw/x86_64-w64-mingw32"
 
-# The linker's --wrap dictates reserved names.
-files runtime/pack.c runtime/lazy/all.c | tidy --header-filter=/runtime/ \
-  --checks=-bugprone-reserved-identifier,-bugprone-suspicious-include -- -std=gnu99 -Wall -Wextra
+files 'runtime/*.c' | tidy --header-filter=/runtime/ -- -std=gnu99 -Wall -Wextra -D_GNU_SOURCE
 
 files runtime/module/fatbin/embedded.hpp | tidy --header-filter=/runtime/ -- -xc++-header -std=c++17 \
   -Wall -Wextra -Wpedantic -Wconversion -Wshadow

@@ -1,10 +1,12 @@
 import importlib.util
 import json
+import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from support.gpu import gpu
+from support.loader import is_solid
 from support.shrinking import shrink
 from support.tools import absent, run
 
@@ -20,9 +22,14 @@ def test_shrunk_pytorch_gives_the_same_bits(scratch):
     sm = gpu().sm
     found = importlib.util.find_spec("torchvision") or absent("torchvision is not installed")
     packages, copy = Path(found.origin).parents[1], scratch / "packages"
+    solid = scratch / "solid"
     print(shrink(*(packages / name for name in FOLDERS), f"--gpu={sm}", "-o", copy).output)
+    print(shrink(*(packages / name for name in FOLDERS[:2]), "--solid", "-o", solid).output)
+    assert is_solid(solid / "torch/lib/libtorch_cuda.so") and is_solid(solid / "torchvision/_C.so")
+    shutil.copytree(packages / "nvidia", solid / "nvidia")
     for helper in packages.glob("torch*.libs"):
         (copy / helper.name).symlink_to(helper)
+        (solid / helper.name).symlink_to(helper)
     print(f"{size_of(packages) / 1e6:.0f} MB have become {size_of(copy) / 1e6:.0f} MB")
     assert size_of(copy) < 0.7 * size_of(packages)
 
@@ -39,7 +46,6 @@ def test_shrunk_pytorch_gives_the_same_bits(scratch):
     maps = Path("/proc/self/maps").read_text().split()
     driver = next(Path(word).parent for word in maps if "/libcuda.so" in word)
     with ThreadPoolExecutor() as pool:
-        original, lazy, eager = pool.map(
-            workload, [(packages, "LAZY"), (copy, "LAZY"), (copy, "EAGER")]
-        )
-    assert len(original) == 16 and lazy == original and eager == original
+        cases = [(folder, loading) for folder in (copy, solid) for loading in ("LAZY", "EAGER")]
+        original, *others = pool.map(workload, [(packages, "LAZY"), *cases])
+    assert len(original) == 16 and others == [original] * 4

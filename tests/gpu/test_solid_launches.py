@@ -1,10 +1,16 @@
 """Everything that works without shrink_fatbins(SOLID) works with it. See solid_launches/."""
 
+import os
+import re
+import sys
+import zipfile
+
 import pytest
 
+from support.front_ends import CARRIED
 from support.gpu import gpu, hopper
-from support.lazy import LAUNCH_FLAVOURS, OLDER_BUILDS, build_launches
-from support.tools import fatbin, run
+from support.loader import LAUNCH_FLAVOURS, OLDER_BUILDS, build_launches, is_solid
+from support.tools import absent, fatbin, nvcc, program, run, toolkit, write
 
 BUILDS = [(flavour, None) for flavour in LAUNCH_FLAVOURS] + OLDER_BUILDS
 
@@ -13,6 +19,7 @@ BUILDS = [(flavour, None) for flavour in LAUNCH_FLAVOURS] + OLDER_BUILDS
 def test_launches(flavour, cuda):
     hopper()
     folder = build_launches(flavour, cuda)
+    assert all(is_solid(folder / name) for name in ("libops.so", "separate", "managed", "lto"))
     failures = []
 
     def expect(output, name, *words, **env):
@@ -27,6 +34,7 @@ def test_launches(flavour, cuda):
     # Even without SOLID, the static runtime of CUDA 12 fails on a module registered after a launch.
     period = 80 if cuda and flavour == "static" else 20
     expect("constructor: 1\n" * (80 // period), "host", "launch", IN_CONSTRUCTORS=period)
+    expect("", "host", "eager", "calls")
     expect("closed\n" * 2, "host", "reopen", "launch", "reopen", "calls")
     expect("", "host", "managed_on_host")
     expect("", "host", "launch", "managed_on_host")
@@ -34,10 +42,11 @@ def test_launches(flavour, cuda):
     expect("", "host", "fork", "launch")
     expect("", "host", "fork", "launch", FATBIN_LOAD_ALL=1)
     if flavour == "shared":
-        expect(
-            "handed over: error\nhanded over: ran\n", "host", "hand over", "load_all", "hand over"
-        )
-        expect("handed over: ran\n", "host", "hand over", FATBIN_LOAD_ALL=1)
+        expect("handed over: ran\n", "host", "hand over")
+        expect("handed over: ran\n", "host", "hand over", "calls", "threads", FIRST="start")
+        expect("", "host", "managed_on_host", "managed_on_gpu", FIRST="start")
+        for delay in range(0, 400, 40):
+            expect("", "host", "launch", FIRST=delay)
     for name in ("separate", "managed", "nested", "lto"):
         expect("42\n", name)
     expect("42\n", "separate", CUDA_MODULE_LOADING="EAGER")
@@ -48,6 +57,51 @@ def test_launches(flavour, cuda):
         assert "modules loaded: 1;" in fatbin("check", folder / "separate", "--load").stdout
         fatbin("shrink", folder / "separate", "--gpu=90", "-o", "pruned")
         assert run("./pruned").stdout == "42\n"
+
+
+@pytest.mark.parametrize("runtime", ["static", "shared"])
+def test_tools_find_the_kernel_and_its_line(runtime):
+    gpu()
+    source = write(
+        "faulty.cu",
+        """__device__ int ballast[90000] = {1};
+        __global__ void faulty(int* out) {
+          *out = ballast[threadIdx.x];
+        }
+        int main(int count, char**) {
+          int* out = nullptr;
+          if (count == 1) cudaMalloc(&out, 4);
+          faulty<<<1, 1>>>(out);
+          return cudaDeviceSynchronize();
+        }""",
+    )
+    nvcc(
+        "-G", "-arch=native", "-Xfatbin=--compress=false", f"-cudart={runtime}", source, "-o", "app"
+    )
+    fatbin("shrink", "app", "--solid", "--in-place")
+    assert is_solid("app")
+    env = {"LD_LIBRARY_PATH": f"{toolkit()}/lib64:{os.environ.get('LD_LIBRARY_PATH', '')}"}
+    report = run(program("compute-sanitizer"), "./app", "fail", status=None, env=env).output
+    assert re.search(r"at faulty\(int \*\).* in .*faulty.cu:3", report), report
+    commands = ["-ex=set cuda break_on_launch application", "-ex=run", "-ex=kill"]
+    report = run(program("cuda-gdb"), "-batch", *commands, "./app", status=None, env=env).output
+    assert re.search(r"faulty<<<.* at .*faulty.cu:3", report), report
+    report = run(
+        program("ncu"), "--page=source", "--print-source=cuda,sass", "./app", status=None, env=env
+    ).output
+    assert "faulty" in report, report
+
+
+def test_setuptools_example():
+    gpu()
+    wheels = list(CARRIED.glob("setuptools/*.whl"))
+    if not wheels:
+        absent("this needs the wheel of 'scripts/gpu-tests.sh --prepare'")
+    zipfile.ZipFile(wheels[0]).extractall("site")
+    script = """import ops, random
+numbers = random.Random(1).sample(range(-10**12, 10**12), 1500)
+print(ops.sort(numbers) == sorted(numbers))"""
+    assert run(sys.executable, "-c", script, env={"PYTHONPATH": "site"}).stdout == "True\n"
 
 
 def test_example(project):

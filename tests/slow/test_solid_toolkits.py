@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.lazy import LAUNCH_FILES, OLDER_BUILDS, build_launches
-from support.shrinking import section
+from support.loader import LAUNCH_FILES, OLDER_BUILDS, build_launches, is_solid
 from support.tools import dependency, run
 
 
@@ -15,7 +14,7 @@ from support.tools import dependency, run
 def test_launches_build(flavour, cuda):
     dependency(cuda)
     folder = build_launches(flavour, cuda)
-    assert section(folder / "libops.so", ".nv_fatbin").startswith(b"FATSOLID")
+    assert is_solid(folder / "libops.so")
     assert run(folder / "host", "reopen", env={"LD_LIBRARY_PATH": folder}).stdout == "closed\n"
     if destination := os.environ.get("FATBIN_CARRY_TO"):
         carried = Path(destination, f"solid-{cuda}-{flavour}")

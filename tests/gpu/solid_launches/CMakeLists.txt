@@ -6,6 +6,9 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CUDA_STANDARD 17)
 set(CMAKE_BUILD_RPATH "$ORIGIN")
 set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+# Compressed, these small programs would have no room for the loader.
+add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=--compress=false>)
+add_link_options($<DEVICE_LINK:-Xfatbin=--compress=false>)
 
 # Each way to name a kernel gets a copy of this module, so that it is the first to name it.
 add_library(calls OBJECT calls.cu)
@@ -32,7 +35,7 @@ shrink_fatbins(ops SOLID)
 
 add_library(launcher MODULE launcher.cu)
 add_executable(host host.cpp)
-target_link_libraries(host PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(host PRIVATE ${CMAKE_DL_LIBS} pthread)
 
 foreach(name IN ITEMS separate managed nested lto)
   add_executable(${name} separate.cu separate_part.cu)

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <string>
+#include <thread>
 
 namespace {
 
@@ -26,7 +27,20 @@ Function* find(void* library, const char* name) {
 }  // namespace
 
 int main(int count, char** words) {
+  // Another library starts the runtime first, or does so while the library is being opened.
+  std::thread starter;
+  if (const char* first = std::getenv("FIRST")) {
+    starter = std::thread(find<int()>(open_library("liblauncher.so"), "start"));
+    if (first == std::string("start")) {
+      starter.join();
+    } else {
+      std::this_thread::sleep_for(std::chrono::milliseconds(std::stoi(first)));
+    }
+  }
   void* ops = open_library("libops.so");
+  if (starter.joinable()) {
+    starter.join();
+  }
   int failures = 0;
   for (int index = 1; index < count; ++index) {
     const std::string word = words[index];
@@ -34,6 +48,8 @@ int main(int count, char** words) {
       dlclose(ops);
       std::puts(dlopen("libops.so", RTLD_NOW | RTLD_NOLOAD) == nullptr ? "closed" : "still open");
       ops = open_library("libops.so");
+    } else if (word == "eager") {
+      setenv("CUDA_MODULE_LOADING", "EAGER", 1);
     } else if (word == "fork") {
       // The child goes first through the remaining words.
       if (int status = 0; fork() != 0) {

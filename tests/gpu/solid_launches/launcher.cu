@@ -7,3 +7,5 @@ extern "C" __attribute__((visibility("default"))) int launch(const void* kernel)
     cudaLaunchKernel(kernel, 1, 1, arguments, 0, nullptr);
   });
 }
+
+extern "C" __attribute__((visibility("default"))) int start() { return cudaFree(nullptr); }
