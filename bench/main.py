@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import building
+import finished
 import first_use
 import growth
 import launching
@@ -31,6 +32,8 @@ SUITES: dict[str, Callable[[], Iterator[Row]]] = {
     "solid-cusparse": solid_libraries.cusparse_rows,
     "solid-cusolver": solid_libraries.cusolver_rows,
     "solid-memory": solid_libraries.memory,
+    "solid-pytorch": finished.pytorch_wheel,
+    "solid-cupy": finished.static_runtimes,
     "builds": building.builds,
     "nvrtc": building.nvrtc,
     "configuring": building.configuring,
@@ -42,8 +45,10 @@ SUITES: dict[str, Callable[[], Iterator[Row]]] = {
     "chains": growth.chains,
     "loading": solid.loading,
     "first-use": first_use.first_use,
+    "pytorch-running": finished.pytorch_running,
     "launching": launching.launching,
 }
+NEED_A_GPU = ("loading", "first-use", "pytorch-running", "launching")
 
 
 def figure(value: float) -> str:
@@ -76,7 +81,7 @@ def main() -> int:
     )
     rows = []
     for name in arguments.suites or SUITES:
-        if name in ("loading", "first-use", "launching") and not shutil.which("nvidia-smi"):
+        if name in NEED_A_GPU and not shutil.which("nvidia-smi"):
             print(f"Not run: the suite '{name}' needs a GPU.", file=sys.stderr)
             continue
         for row in SUITES[name]():
