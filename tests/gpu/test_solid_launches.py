@@ -44,7 +44,8 @@ def test_launches(flavour, cuda):
     if flavour == "shared":
         expect("handed over: ran\n", "host", "hand over")
         expect("handed over: ran\n", "host", "hand over", "calls", "threads", FIRST="start")
-        expect("", "host", "managed_on_host", "managed_on_gpu", FIRST="start")
+        expect("", "host", "managed_on_host", FIRST="start")
+        expect("", "host", "managed_on_gpu", FIRST="start")
         for delay in range(0, 400, 40):
             expect("", "host", "launch", FIRST=delay)
     for name in ("separate", "managed", "nested", "lto"):

@@ -82,7 +82,8 @@ int main(int count, char** words) {
     if (**words == '+' && !(library = dlopen(name = *words + 1, RTLD_NOW))) return puts(dlerror());
     else if (**words == '+') continue;
     else if (**words == 's') cudaFree(0);
-    else if (**words == '!') failures += cudaLaunchKernel(((void* (*)())dlsym(library, "kernel"))());
+    else if (**words == '!')
+      failures += cudaLaunchKernel(((void* (*)())dlsym(library, "kernel"))());
     else if (**words != '-') failures += ((int (*)(char**))dlsym(library, "work"))(one);
     else if (!dlclose(library)) puts(dlopen(name, RTLD_NOW | RTLD_NOLOAD) ? "open" : "closed");
     fflush(stdout);

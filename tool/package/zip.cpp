@@ -12,6 +12,7 @@
 #include "support/error.hpp"
 #include "support/file.hpp"
 #include "support/limits.hpp"
+#include "support/platform.hpp"
 
 namespace fatbin {
 namespace {
@@ -168,6 +169,7 @@ void ZipFile::inflate(const ZipMember& member, const std::function<void(Bytes)>&
       }
       left -= size;
       take(Bytes(chunk).substr(0, size));
+      done_with(Bytes(chunk).substr(0, size));
     }
     if (left != 0) {
       throw_damaged_zip("it is shorter than it says");

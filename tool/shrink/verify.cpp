@@ -42,7 +42,9 @@ bool is_same_image(const Entry* before, const Entry* after) {
     done_with(new_payload.bytes());
     return same;
   }
-  return without_padding(before->decode().bytes()) == without_padding(after->decode().bytes());
+  const Blob old_image = before->decode();
+  done_with(old_image.bytes());
+  return without_padding(old_image.bytes()) == without_padding(after->decode().bytes());
 }
 
 std::vector<const Entry*> images_to_compare(const DeviceCode& code, const Container& container,

@@ -82,6 +82,8 @@ Blob compress_in_parts(Bytes data, std::size_t prefix_size, std::span<const std:
   set(ZSTD_c_compressionLevel, level);
   set(ZSTD_c_windowLog, std::clamp(window, windows.lowerBound, windows.upperBound));
   set(ZSTD_c_enableLongDistanceMatching, window >= 20 ? 1 : 0);
+  // A shorter far match would take the place of a better near one.
+  set(ZSTD_c_ldmMinMatch, 256);
   set(ZSTD_c_checksumFlag, 1);
   set(ZSTD_c_contentSizeFlag, 0);
   checked(ZSTD_CCtx_setPledgedSrcSize(context.get(), input.size()));

@@ -35,7 +35,7 @@ Effort effort_for(CompressMode mode) {
     case CompressMode::size:
       return {19, 4};
     case CompressMode::balance:
-      return {7, 2};
+      return {10, 2};
     case CompressMode::speed:
       return {3, 2};
     default:
