@@ -93,7 +93,7 @@ def pytorch_running() -> Iterator[Row]:
     if not found or not found.origin:
         raise SystemExit("PyTorch is not installed")
     original = Path(found.origin).parent
-    sites = [scratch("plain"), scratch("solid")]
+    sites, bytecode = [scratch("plain"), scratch("solid")], scratch("bytecode")
     run(
         ["cp", "-a", original, sites[0]],
         [FATBIN, "shrink", original, "--solid", "-o", sites[1] / "torch"],
@@ -103,13 +103,16 @@ def pytorch_running() -> Iterator[Row]:
 
     def measured(site: Path) -> list[float]:
         command: Command = [sys.executable, "-c", TIMED, ROOT / "tests/gpu/pytorch_workload.py"]
-        env = {**os.environ, "PYTHONPATH": str(site)}
+        # Without cached bytecode, compiling it would drown what is measured.
+        cache = {"PYTHONPYCACHEPREFIX": str(bytecode), "PYTHONDONTWRITEBYTECODE": ""}
+        env = {**os.environ, **cache, "PYTHONPATH": str(site), "PYTHONWARNINGS": "ignore"}
         output = subprocess.run(command, env=env, check=True, stdout=subprocess.PIPE, text=True)
-        return list(json.loads(output.stdout.splitlines()[-1]))
+        print(site.name, figures := output.stdout.splitlines()[-1], file=sys.stderr)
+        return list(json.loads(figures))
 
     # The first round only fills the caches.
     rounds = [
-        {site: measured(site) for site in sites[:: 1 if turn % 2 else -1]} for turn in range(8)
+        {site: measured(site) for site in sites[:: 1 if turn % 2 else -1]} for turn in range(6)
     ]
     figures = [
         ("`import torch`", "s", 1.05),

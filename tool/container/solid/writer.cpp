@@ -26,6 +26,7 @@ constexpr std::uint64_t batch_size = std::uint64_t{96} << 20;
 
 struct Effort {
   int level;
+  int narrow_level;
   /// zstd spends most of its time on the prefix. Of that, the last two streams are worth most.
   std::size_t prefix_streams;
 };
@@ -33,11 +34,11 @@ struct Effort {
 Effort effort_for(CompressMode mode) {
   switch (mode) {
     case CompressMode::size:
-      return {19, 4};
+      return {19, 19, 4};
     case CompressMode::balance:
-      return {10, 2};
+      return {10, 16, 2};
     case CompressMode::speed:
-      return {3, 2};
+      return {3, 3, 2};
     default:
       throw Error("a solid pack is always compressed; choose speed, balance or size");
   }
@@ -75,6 +76,8 @@ struct PackedImage {
   [[nodiscard]] std::uint64_t size() const {
     return entry->is_opaque() ? entry->header().payload_size : entry->size();
   }
+  /// Machine code from before Volta has shorter instructions, which no transform rearranges.
+  [[nodiscard]] bool is_narrow() const { return is(Kind::cubin) && entry->arch().sm < 70; }
   [[nodiscard]] bool is(Kind kind) const {
     return !entry->is_opaque() &&
            (kind == Kind::ptx ? is_ptx(entry->kind()) : entry->kind() == kind);
@@ -129,9 +132,9 @@ class PackWriter {
   /// Sorts the images of each kind by architecture and cuts them into runs. The middle image of a
   /// run stands alone, and each other one refers to its neighbour on the side of the middle.
   void choose_bases(const Indices& module) {
-    std::map<Kind, Indices> by_kind;
+    std::map<std::pair<Kind, bool>, Indices> by_kind;
     for (const std::uint32_t index : module) {
-      by_kind[images_[index].entry->kind()].push_back(index);
+      by_kind[{images_[index].entry->kind(), images_[index].is_narrow()}].push_back(index);
     }
     for (auto& [kind, order] : by_kind) {
       std::ranges::sort(order, {}, [&](std::uint32_t index) {
@@ -271,8 +274,9 @@ class PackWriter {
         all += streams.at(link).bytes;
       }
       const Stream& stream = streams.at(index);
+      const int level = images_[index].is_narrow() ? effort_.narrow_level : effort_.level;
       images_[index].frame =
-          compress_in_parts(all, all.size() - stream.bytes.size(), stream.part_ends, effort_.level);
+          compress_in_parts(all, all.size() - stream.bytes.size(), stream.part_ends, level);
       images_[index].stream_size = stream.bytes.size();
       advance_(images_[index].size() / 8 * 5);
     });
