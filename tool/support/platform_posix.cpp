@@ -17,12 +17,14 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <fstream>
 #include <map>
 #include <mutex>
 #include <system_error>
 #include <thread>
 
 #include "support/error.hpp"
+#include "support/parallel.hpp"
 #include "support/platform.hpp"
 
 extern char** environ;  // NOLINT(readability-redundant-declaration): only glibc declares it
@@ -327,7 +329,7 @@ std::shared_ptr<void> lock_folder(const std::string& path, FolderLock kind) {
 
 unsigned process_id() { return static_cast<unsigned>(getpid()); }
 
-unsigned core_count() {
+static unsigned cores_of_affinity() {
 #ifdef __linux__
   cpu_set_t cores;
   if (sched_getaffinity(0, sizeof cores, &cores) == 0) {
@@ -335,6 +337,18 @@ unsigned core_count() {
   }
 #endif
   return std::thread::hardware_concurrency();
+}
+
+unsigned core_count() {
+  static const unsigned count = [] {
+    const auto text_of = [](const std::string& path) {
+      std::string text;
+      std::getline(std::ifstream(path), text, '\0');
+      return text;
+    };
+    return std::min(cores_of_affinity(), cores_of_cgroups(text_of));
+  }();
+  return count;
 }
 
 void set_environment(const char* name, const std::string& value) {
