@@ -1,10 +1,52 @@
 #include "support/text.hpp"
 
 #include <charconv>
+#include <set>
 
 #include "support/error.hpp"
 
 namespace fatbin {
+
+bool is_one_of(std::string_view word, std::string_view choices) {
+  for (std::size_t start = 0; start < choices.size();) {
+    const std::size_t end = std::min(choices.find(' ', start), choices.size());
+    if (choices.substr(start, end - start) == word) {
+      return true;
+    }
+    start = end + 1;
+  }
+  return false;
+}
+
+Strings prefixed(std::string_view prefix, Strings strings) {
+  for (std::string& text : strings) {
+    text.insert(0, prefix);
+  }
+  return strings;
+}
+
+Strings distinct(Strings strings) {
+  std::set<std::string> seen;
+  std::erase_if(strings, [&](const std::string& text) { return !seen.insert(text).second; });
+  return strings;
+}
+
+std::string fingerprint(std::string_view text) {
+  // FNV-1a, and a last mix so that the first digits depend on the last bytes too.
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char c : text) {
+    hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+  }
+  return formatted("{:016x}", (hash ^ (hash >> 32)) * 0x9e3779b97f4a7c15);
+}
+
+std::string upper_case(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) {
+    c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+  }
+  return result;
+}
 
 Strings split(std::string_view text, std::string_view separators) {
   Strings parts;

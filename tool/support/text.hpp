@@ -30,12 +30,25 @@ inline void extend(Strings& strings, const Strings& more) {
   strings.insert(strings.end(), more.begin(), more.end());
 }
 
+inline bool has(const Strings& strings, std::string_view item) {
+  return std::ranges::find(strings, item) != strings.end();
+}
+
+/// Is `word` one of the `choices`, which have blanks between them?
+bool is_one_of(std::string_view word, std::string_view choices);
+Strings prefixed(std::string_view prefix, Strings strings);
+/// Of equal ones, the first stays.
+Strings distinct(Strings strings);
+/// Sixteen hexadecimal digits that are the same on every machine. They guard against no attacker.
+std::string fingerprint(std::string_view text);
+
 /// The non-empty runs between any of the `separators`.
 Strings split(std::string_view text, std::string_view separators);
 std::string join(std::span<const std::string> parts, std::string_view separator);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 /// Changes only the letters of ASCII.
 std::string lower_case(std::string_view text);
+std::string upper_case(std::string_view text);
 
 /// Removes `prefix` from the front of `text` if it is there.
 bool consume(std::string_view& text, std::string_view prefix);

@@ -63,6 +63,21 @@ Strings split_quoted_list(std::string_view text) {
   return items;
 }
 
+Strings split_cmake_list(std::string_view text, bool keep_empty) {
+  Strings items(text.empty() ? 0 : 1);
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == ';') {
+      items.emplace_back();
+    } else {
+      items.back() += text.substr(at, 2) == "\\;" ? text[++at] : text[at];
+    }
+  }
+  if (!keep_empty) {
+    std::erase(items, "");
+  }
+  return items;
+}
+
 Strings split_command_line(std::string_view text) {
   Strings words;
   bool in_word = false;

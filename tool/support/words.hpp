@@ -13,5 +13,7 @@ Strings split_options_file(std::string_view text);
 Strings split_quoted_list(std::string_view text);
 /// Follows a shell's quotes and backslashes, and expands nothing.
 Strings split_command_line(std::string_view text);
+/// Keeps an escaped semicolon within its item. Unlike CMake, it gives brackets no meaning.
+Strings split_cmake_list(std::string_view text, bool keep_empty = false);
 
 }  // namespace fatbin
