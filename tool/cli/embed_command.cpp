@@ -21,7 +21,7 @@ TextSink open_text(OutputSet& outputs, const std::string& path) {
 /// Several texts may follow one another on standard output, so it counts once.
 Strings embed_outputs(const Arguments& arguments) {
   Strings texts;
-  for (const char* option : {"source", "llvm-ir", "header"}) {
+  for (const char* option : {"source", "llvm-ir", "header", "cxx-header"}) {
     texts.push_back(arguments.value(option).value_or(""));
   }
   if (std::erase(texts, "-") != 0) {
@@ -57,6 +57,8 @@ struct Accessors {
   std::string header;
   /// It follows the data in the source, and stands there alone if another output has the data.
   std::string unpacker = {};
+  /// Empty for what the driver cannot load.
+  std::string cxx_header = {};
 };
 
 /// `subject` is what an error names.
@@ -85,7 +87,25 @@ void write_embedding(const Arguments& arguments, const Embedding& embedding,
   if (arguments.has("header")) {
     open_text(outputs, arguments.required("header"))(accessors.header);
   }
+  if (arguments.has("cxx-header")) {
+    if (accessors.cxx_header.empty() || arguments.has("data") || arguments.has("relocatable")) {
+      throw Error("--cxx-header is for modules that the driver can load");
+    }
+    open_text(outputs, arguments.required("cxx-header"))(
+        standing_alone(accessors.cxx_header, accessors.header, arguments.required("name")));
+  }
   outputs.commit();
+}
+
+/// A program can only hand such a file to nvJitLink.
+void require_one_container(const Arguments& arguments, const std::string& path) {
+  if (arguments.has("one-container") && read_any_file(path).size() > 1) {
+    throw Error(
+        "{}: it has a container for each source, and nvJitLink would read only the first; give "
+        "each "
+        "source an add_fatbin of its own",
+        path);
+  }
 }
 
 /// Each container of the files is a module, wherever it lies in them.
@@ -113,11 +133,12 @@ void embed_variants(const Arguments& arguments, const EmbedOptions& options, con
   const VariantList list = about(path, [&] { return read_variant_list(file.bytes(), path); });
   Strings inputs;
   for (const VariantList::Variant& variant : list.variants) {
-    inputs.push_back(variant.path);
+    require_one_container(arguments, inputs.emplace_back(variant.path));
   }
   protect_embed_inputs(arguments, inputs);
-  write_embedding(arguments, about(path, [&] { return prepare_variants(list, options); }), path,
-                  {header_for_variants(options, list.macros), unpacker});
+  write_embedding(
+      arguments, about(path, [&] { return prepare_variants(list, options); }), path,
+      {header_for_variants(options, list.macros), unpacker, cxx_header_for(options, list.macros)});
 }
 
 void embed_headers(const Arguments& arguments, const EmbedOptions& options) {
@@ -135,7 +156,8 @@ int run_embed(const Arguments& arguments) {
     throw Error("--base-dir needs --nvrtc-headers");
   }
   const bool is_for_program = arguments.has("object") || arguments.has("llvm-ir") ||
-                              arguments.has("source") || arguments.has("header");
+                              arguments.has("source") || arguments.has("header") ||
+                              arguments.has("cxx-header");
   if (!is_for_program && !are_headers && arguments.has("pack")) {
     write_pack_alone(arguments);
     return 0;
@@ -161,12 +183,17 @@ int run_embed(const Arguments& arguments) {
     embed_variants(arguments, options, file, unpacker_for_variants(options));
     return 0;
   }
+  require_one_container(arguments, path);
   const Embedding embedding = about(path, [&] { return prepare_embedding(file, options); });
-  write_embedding(arguments, embedding, path, {header_for(options), unpacker_for(options)});
+  write_embedding(arguments, embedding, path,
+                  {header_for(options), unpacker_for(options), cxx_header_for(options, {})});
   return 0;
 }
 
 int run_embed_step(const Arguments& arguments) {
+  if (!arguments.has("solid")) {
+    return run_embed(arguments);
+  }
   const EmbedOptions options = embed_options(arguments, arguments.required("name"));
   const std::string& list = arguments.operands().front();
   const Blob text = read_file(list);
@@ -208,6 +235,9 @@ Command embed_command() {
           {"header", "", "FILE|-",
            "Write a header for C and C++ that declares the symbols. It holds no data, so it stays "
            "the same when the kernels change."},
+          {"cxx-header", "", "FILE|-",
+           "Write a header for typed launches from C++17, which declares NAME_module. It needs no "
+           "other header, and the program links with -ldl."},
           {"target", "", "TRIPLE",
            "Write the object for this platform, such as aarch64-linux-gnu. The default is the one "
            "that this program runs on."},
@@ -239,11 +269,13 @@ Command embed_command() {
 }
 
 Command embed_step_command() {
+  Options options = embed_command().options;
+  options.push_back({"one-container", "", "", "Refuse a file that has several."});
   return {"step embed",
-          "LIST --name NAME --solid [options]",
-          "Embed the lines or variants of LIST as one solid pack, without an unpacker.",
-          Command::Operands::one,
-          embed_command().options,
+          "FILE --name NAME [options]",
+          "As embed, but --solid packs the lines or variants of FILE, and writes no unpacker.",
+          Command::Operands::several,
+          options,
           run_embed_step};
 }
 

@@ -155,16 +155,12 @@ Rope embedding_as_object(const Embedding& embedding, Target target) {
       embedding.section, embedding.large ? Use::large_constants : Use::constants, embedding.data});
   const std::uint32_t data = object.add(Object::Symbol{embedding.symbol + "_data", Linkage::local,
                                                        content, embedding.offset, embedding.size});
-  const auto define_names = [&](const std::string& suffix, Linkage linkage) {
-    define(object, embedding.symbol + suffix, linkage, pointers_to(Use::pointers, {data}));
-    define(object, embedding.symbol + "_size" + suffix, linkage,
+  if (embedding.has_pointer) {
+    define(object, embedding.symbol + embedding.suffix, Linkage::hidden,
+           pointers_to(Use::pointers, {data}));
+    define(object, embedding.symbol + "_size" + embedding.suffix, Linkage::hidden,
            {"", Use::constants, Rope(to_bytes(embedding.size))});
-  };
-  define_names(embedding.suffix, Linkage::hidden);
-  if (!embedding.suffix.empty()) {
-    define_names("", Linkage::weak_hidden);
   }
-
   if (!embedding.tables.empty()) {
     add_tables(object, embedding, content);
   }

@@ -23,14 +23,14 @@ std::string render_for(const Embedding& embedding, std::string_view file_name) {
                             {"LABELS_SIZE", std::to_string(embedding.labels.size())},
                             {"OFFSET", std::to_string(embedding.offset)},
                             {"SIZE", std::to_string(embedding.size)},
+                            {"HAS_POINTER", embedding.has_pointer ? "1" : "0"},
                             {"IN_SECTION", in_section ? "1" : "0"},
                             {"SECTION", section_of(embedding)}});
 }
 
 std::string render_for(const EmbedOptions& options, std::string_view file_name) {
-  return render(
-      file_name,
-      {{"NAME", options.name}, {"PACK", options.name}, {"MODULE", "0"}, {"TAG", options.suffix()}});
+  return render(file_name,
+                {{"NAME", options.name}, {"PACK", options.name}, {"TAG", options.suffix()}});
 }
 
 /// Appends a file of runtime/, with its own headers in place of the lines that include them.
@@ -44,10 +44,17 @@ void append_runtime(std::string& text, std::string_view file_name,
     rest.remove_prefix(std::min(rest.size(), line.size() + 1));
     if (consume(line, "#include \"")) {
       append_runtime(text, line.substr(0, line.find('"')), seen);
-    } else {
+    } else if (line != "#pragma once") {
       text.append(line).push_back('\n');
     }
   }
+}
+
+std::string render_reader(const EmbedOptions& pack, bool has_decoder, const std::string& decoder) {
+  return render("unpack.c.in", {{"PACK", pack.name},
+                                {"TAG", pack.suffix()},
+                                {"HAS_DECODER", has_decoder ? "1" : "0"},
+                                {"DECODER", decoder}});
 }
 
 /// The part of an unpacker that opens the pack, and gives its modules by number.
@@ -55,10 +62,7 @@ std::string pack_reader_for(const EmbedOptions& options) {
   std::string decoder;
   std::set<std::string_view> seen;
   append_runtime(decoder, "pack.c", seen);
-  return render("unpack.c.in", {{"PACK", options.name},
-                                {"TAG", options.suffix()},
-                                {"HAS_DECODER", "1"},
-                                {"DECODER", decoder}});
+  return render_reader(options, true, decoder);
 }
 
 std::string table_as_source(const Embedding& embedding, const Embedding::Table& table) {
@@ -115,9 +119,6 @@ std::string table_as_llvm_ir(const Embedding& embedding, const Embedding::Table&
 
 void write_embedding_as_source(const Embedding& embedding, const TextSink& sink) {
   write_with_data(render_for(embedding, "source.c.in"), embedding.data, DataSyntax::c_words, sink);
-  if (!embedding.suffix.empty()) {
-    sink(render_for(embedding, "plain_names.c.in"));
-  }
   if (!embedding.labels.empty()) {
     write_with_data(render_for(embedding, "labels.c.in"), Rope(embedding.labels),
                     DataSyntax::c_words, sink);
@@ -138,9 +139,6 @@ void write_embedding_as_llvm_ir(const Embedding& embedding, const TextSink& sink
   }
   write_with_data(render_for(embedding, "module.ll.in"), embedding.data, DataSyntax::llvm_string,
                   sink);
-  if (!embedding.suffix.empty()) {
-    sink(render_for(embedding, "plain_names.ll.in"));
-  }
   if (!embedding.labels.empty()) {
     write_with_data(render_for(embedding, "labels.ll.in"), Rope(embedding.labels),
                     DataSyntax::llvm_string, sink);
@@ -173,17 +171,53 @@ std::string header_for_headers(const EmbedOptions& options) {
   return render_for(options, "headers_header.h.in");
 }
 
-std::string unpacker_for(const EmbedOptions& options) {
-  if (!options.solid) {
-    return "";
+std::string cxx_header_for(const EmbedOptions& options, const Strings& macros) {
+  // The host code may define the macros too, so the parameters have other names.
+  return render(macros.empty() ? "module.hpp.in" : "variant_modules.hpp.in",
+                {{"NAME", options.name},
+                 {"TAG", options.suffix()},
+                 {"SOLID", options.solid ? "1" : "0"},
+                 {"MACROS", join(macros, " ")},
+                 {"PARAMETERS", join(prefixed("const ::fatbin::VariantValue& of_", macros), ", ")},
+                 {"ARGUMENTS", join(prefixed("of_", macros), ".text(), ") + ".text()"}});
+}
+
+std::string standing_alone(const std::string& cxx_header, const std::string& c_header,
+                           const std::string& name) {
+  std::string runtime = "#ifndef FATBIN_LAUNCHING\n#define FATBIN_LAUNCHING\n";
+  std::set<std::string_view> seen;
+  append_runtime(runtime, "embedded.hpp", seen);
+  return replace_all(
+      replace_all(cxx_header, formatted("#include \"{}.fatbin.h\"\n", name), c_header),
+      "#include <fatbin/embedded.hpp>", runtime + "#endif");
+}
+
+std::string pack_reader_with_include(const EmbedOptions& pack, bool has_decoder) {
+  return render_reader(pack, has_decoder,
+                       has_decoder ? "#include \"pack.c\"" : "#include \"pack.h\"");
+}
+
+std::string module_unpackers(const EmbedOptions& pack, const Strings& names) {
+  std::string text;
+  for (std::size_t number = 0; number < names.size(); ++number) {
+    text += render("unpack_module.c.in", {{"NAME", names[number]},
+                                          {"PACK", pack.name},
+                                          {"MODULE", std::to_string(number)},
+                                          {"TAG", pack.suffix()}});
   }
-  return pack_reader_for(options) + render_for(options, "unpack_module.c.in") +
-         (options.tag.empty() ? "" : render_for(options, "plain_unpack.c.in"));
+  return text;
+}
+
+std::string variant_unpackers(const EmbedOptions& options) {
+  return render_for(options, "unpack_variants.c.in");
+}
+
+std::string unpacker_for(const EmbedOptions& options) {
+  return options.solid ? pack_reader_for(options) + module_unpackers(options, {options.name}) : "";
 }
 
 std::string unpacker_for_variants(const EmbedOptions& options) {
-  return options.solid ? pack_reader_for(options) + render_for(options, "unpack_variants.c.in")
-                       : "";
+  return options.solid ? pack_reader_for(options) + variant_unpackers(options) : "";
 }
 
 }  // namespace fatbin

@@ -23,6 +23,11 @@ void add_relocatable(Embedding& embedding, const std::vector<Container>& contain
     embedding.data.pad(8);
   }
   embedding.size = embedding.data.size();
+  // A device link takes all containers of LTO IR, but nvJitLink would read only the first.
+  embedding.has_pointer =
+      std::ranges::count_if(containers, [](const Container& container) {
+        return std::ranges::count(container.entries, Kind::ltoir, &Entry::kind) != 0;
+      }) < 2;
 }
 
 void refuse_other_files(const Blob& file) {
@@ -113,7 +118,8 @@ Container read_solid_module(const Blob& file) {
 Embedding prepare_solid_embedding(std::vector<Container> modules, const EmbedOptions& options) {
   Embedding embedding = start_embedding(options, "_fatbin_pack");
   embedding.section = section::solid_packs;
-  if (modules.size() == 1 && modules.front().solid) {
+  if (modules.size() == 1 && modules.front().solid &&
+      load<SolidHeader>(modules.front().stored.bytes()).version != 1) {
     embedding.data = Rope(modules.front().stored);
   } else {
     std::vector<std::vector<Entry>> entries;

@@ -46,7 +46,7 @@ struct Embedding {
       labels,  ///< pointers to strings in `labels`
     };
 
-    /// Without the suffix. No weak name is defined.
+    /// Without the suffix.
     std::string name;
     Of elements;
     /// For pointers, the offsets that they lead to.
@@ -59,8 +59,10 @@ struct Embedding {
 
   /// The pointer to the data. The byte count is `symbol` + `_size`.
   std::string symbol;
-  /// If not empty, both symbols end with it, and their plain names are defined as weak ones.
+  /// If not empty, both symbols end with it.
   std::string suffix;
+  /// Neither is defined where a program that used them would lose code.
+  bool has_pointer = true;
   /// Padded to whole words.
   Rope data;
   /// The part of the data that the program sees.
@@ -83,7 +85,7 @@ std::uint64_t append_terminated(Embedding& embedding, const Blob& bytes);
 Embedding prepare_embedding(const Blob& file, const EmbedOptions& options);
 /// The fatbin that a program gets from the unpacker of `file`.
 Container read_solid_module(const Blob& file);
-/// A pack that is already the only module stays as it is.
+/// A pack that is already the only module stays as it is, unless it is of version 1.
 Embedding prepare_solid_embedding(std::vector<Container> modules, const EmbedOptions& options);
 
 Rope embedding_as_object(const Embedding& embedding, Target target);
@@ -93,6 +95,17 @@ void write_embedding_as_llvm_ir(const Embedding& embedding, const TextSink& sink
 std::string header_for(const EmbedOptions& options);
 std::string header_for_variants(const EmbedOptions& options, const Strings& macros);
 std::string header_for_headers(const EmbedOptions& options);
+/// It includes the C header. `macros` are those of the variants, if there are any.
+std::string cxx_header_for(const EmbedOptions& options, const Strings& macros);
+/// The C++ header with all that it includes of Fatbin's.
+std::string standing_alone(const std::string& cxx_header, const std::string& c_header,
+                           const std::string& name);
+
+/// The part of an unpacker that opens a pack, for a build that has runtime/ on its include path.
+std::string pack_reader_with_include(const EmbedOptions& pack, bool has_decoder);
+/// These follow it.
+std::string module_unpackers(const EmbedOptions& pack, const Strings& names);
+std::string variant_unpackers(const EmbedOptions& options);
 /// These need no other source, since they hold the decoder. They are empty unless it is solid.
 std::string unpacker_for(const EmbedOptions& options);
 std::string unpacker_for_variants(const EmbedOptions& options);

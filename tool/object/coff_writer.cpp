@@ -10,7 +10,6 @@ namespace {
 
 constexpr std::uint32_t readable_data = 0x40400040;    // initialised, aligned to 8
 constexpr std::uint32_t executable_code = 0x60400020;  // aligned to 8
-constexpr std::uint32_t comdat = 0x1000;
 constexpr std::uint32_t relocations_overflow = 0x01000000;
 constexpr std::size_t most_relocations = 0xffff;
 constexpr std::uint8_t class_external = 2;
@@ -120,18 +119,6 @@ class CoffWriter {
     return number;
   }
 
-  /// Two weak externals of one name are an error to Microsoft's linker. A weak definition is
-  /// therefore a COMDAT section, of which it keeps any one. The section's own symbol says so.
-  void make_comdat(std::uint32_t section) {
-    constexpr std::uint8_t select_any = 2;
-    coff::SectionHeader& header = described_[section];
-    header.characteristics |= comdat;
-    add_record(name_of(object_.sections[section]), 0, static_cast<std::int16_t>(section + 1),
-               class_static,
-               to_bytes(header.size) + to_bytes(header.relocation_count) + std::string(8, '\0') +
-                   to_bytes(select_any));
-  }
-
   void add_symbol(const Object::Symbol& symbol) {
     if (symbol.linkage == Object::Linkage::weak_reference) {
       // COFF has no weak reference as such, but a weak external that falls back to address 0.
@@ -141,9 +128,6 @@ class CoffWriter {
       symbol_numbers_.push_back(add_record(symbol.name, 0, 0, class_weak_external,
                                            to_bytes(null) + to_bytes(search_alias)));
       return;
-    }
-    if (symbol.linkage == Object::Linkage::weak_hidden) {
-      make_comdat(symbol.section);
     }
     symbol_numbers_.push_back(
         add_record(symbol.name, symbol.offset, static_cast<std::int16_t>(symbol.section + 1),

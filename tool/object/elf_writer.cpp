@@ -105,7 +105,7 @@ class ElfWriter {
                        .size = symbol.size};
     record.info = object_.sections[symbol.section].use == Use::code ? 2 : 1;
     if (symbol.linkage != Linkage::local) {
-      record.info |= symbol.linkage == Linkage::hidden ? global : weak;
+      record.info |= global;
       record.other = hidden;
     }
     return record;

@@ -65,7 +65,6 @@ struct Object {
   enum class Linkage : std::uint8_t {
     local,
     hidden,
-    weak_hidden,  ///< other objects may define it too; it must be alone in its section
     weak_reference,
   };
 
