@@ -16,16 +16,17 @@ static const char* fatbin_read_pack(fatbin2_pack* pack, const unsigned char* dat
   pack->version = fatbin_u32(data + 8);
   pack->image_count = fatbin_u32(data + 12);
   pack->size = (size_t)fatbin_u64(data + 16);
-  if (pack->version != 1 && pack->version != 2) {
-    return "this version of solid packs is unknown to this release";
-  }
   if (fatbin_u64(data + 16) > size || pack->size < FATBIN_HEADER_SIZE || pack->size % 8 != 0) {
     return "truncated or damaged: the solid pack's size is wrong";
   }
   if (pack->image_count > FATBIN_MOST_IMAGES) {
     return FATBIN_OVER_LIMIT;
   }
-  why = pack->version == 1 ? fatbin_read_version1(pack, data) : fatbin_read_version2(pack, data);
+  why = pack->version == 2 ? fatbin_read_version2(pack, data)
+                           : "this version of solid packs is unknown to this release";
+#ifdef FATBIN_VERSION1_HEADER
+  why = pack->version == 1 ? fatbin_read_version1(pack, data) : why;
+#endif
   return why != NULL ? why : fatbin_check_records(pack);
 }
 

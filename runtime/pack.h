@@ -1,4 +1,4 @@
-/* Reads solid packs of versions 1 and 2. pack.c compiles as C99 or C++, and needs libzstd.
+/* Reads solid packs of version 2. pack.c compiles as C99 or C++, and needs libzstd.
  * An open pack never changes, so any number of threads may use it. docs/formats.md has the format.
  */
 #ifndef FATBIN_RUNTIME_PACK_H

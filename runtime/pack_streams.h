@@ -3,8 +3,15 @@
 #define FATBIN_RUNTIME_PACK_STREAMS_H
 
 #include "pack_cubin.h"
+#include "pack_directory.h"
 #include "pack_ptx.h"
-#include "pack_version1.h"
+
+#define FATBIN_BAD_STREAM "damaged: a stream of the solid pack does not make up its image"
+
+/* Only the tool reads version 1, and converts it for a program. */
+#ifdef FATBIN_VERSION1_HEADER
+#include FATBIN_VERSION1_HEADER
+#endif
 
 /* The prefix of a frame is that of its base, the base's stream, and its leader's stream. So a
  * chain of images lies in one buffer, and the next image keeps what it shares of that. */
@@ -153,10 +160,12 @@ static const char* fatbin_decode(const struct fatbin2_pack* pack, struct fatbin_
     return "damaged: a frame of the solid pack does not decode, or memory has run out";
   }
   stream = fatbin_reader_of(bytes, fatbin_stream_size(pack, index));
-  return (pack->version == 1 ? fatbin_v1_join(stream, out, size)
-                             : fatbin_join(pack, work, stream, out, size))
-             ? NULL
-             : "damaged: a stream of the solid pack does not make up its image";
+#ifdef FATBIN_VERSION1_HEADER
+  if (pack->version == 1) {
+    return fatbin_v1_join(stream, out, size) ? NULL : FATBIN_BAD_STREAM;
+  }
+#endif
+  return fatbin_join(pack, work, stream, out, size) ? NULL : FATBIN_BAD_STREAM;
 }
 
 #endif

@@ -1,6 +1,6 @@
 /* Version 1: one module, whose streams each have their own shapes. */
-#ifndef FATBIN_RUNTIME_PACK_VERSION1_H
-#define FATBIN_RUNTIME_PACK_VERSION1_H
+#ifndef FATBIN_TOOL_VERSION1_H
+#define FATBIN_TOOL_VERSION1_H
 
 #include "pack_directory.h"
 
