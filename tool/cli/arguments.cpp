@@ -152,10 +152,7 @@ Strings Arguments::list(std::string_view name) const {
 Strings Arguments::cmake_list(std::string_view name) const {
   Strings items;
   for (const std::string& list : values(name)) {
-    const std::string nul(1, '\0');
-    for (const std::string& item : split(replace_all(list, "\\;", nul), ";")) {
-      items.push_back(replace_all(item, nul, ";"));
-    }
+    extend(items, split_cmake_list(list));
   }
   return items;
 }

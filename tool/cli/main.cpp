@@ -5,6 +5,7 @@
 #include "cli/help.hpp"
 #include "cli/step_commands.hpp"
 #include "image/gpus.hpp"
+#include "steps/ptxas.hpp"
 #include "support/error.hpp"
 #include "support/file.hpp"
 #include "support/platform.hpp"
@@ -15,9 +16,13 @@ namespace {
 /// Removes the command's name from the front of `words`.
 Command take_command(Strings& words) {
   const std::size_t length = words.size() > 1 && words.front() == "step" ? 2 : 1;
-  if (!words.empty() && !words.front().starts_with('-')) {
+  if (words.front() == recorded_command_option) {
+    return recorded_command();
+  }
+  if (!words.front().starts_with('-')) {
     const std::string name = join(std::span(words).first(length), " ");
-    for (const Command& command : length == 2 ? step_commands() : public_commands()) {
+    for (const Command& command :
+         length == 2 || name == "plan" ? step_commands() : public_commands()) {
       if (command.name == name) {
         words.erase(words.begin(), words.begin() + static_cast<std::ptrdiff_t>(length));
         return command;

@@ -43,35 +43,13 @@ Strings add_image(Packer& packer, const ImageSpec& spec, const Blob& file,
   return warnings;
 }
 
-Rope pack(const PackRequest& request) {
-  Packer packer(request.options);
-  Strings files;
-  for (const ImageSpec& spec : request.images) {
-    const Blob file = read_file(files.emplace_back(spec.file));
-    for (const std::string& warning :
-         about(spec.file, [&] { return add_image(packer, spec, file, request); })) {
-      // A build labels PTX with the architecture that it stands in for, which may have a suffix.
-      if (!request.strict || spec.kind != Kind::ptx) {
-        warn(formatted("{}: {}", spec.file, warning));
-      }
-    }
-  }
-  for (const std::string& sentence : shadowed_images(packer.entries())) {
-    if (request.strict) {
-      throw Error("{}: {}", join(files, ", "), sentence);
-    }
-    warn(sentence);
-  }
-  return packer.pack();
-}
-
 int run(const Arguments& arguments) {
   if (arguments.has("version")) {
     write_standard_output("fatbin " FATBIN_VERSION ", an open replacement for fatbinary\n");
     return 0;
   }
   const PackRequest request = read_pack_request(arguments);
-  pack_and_write(request, arguments);
+  write_packed(pack(request), arguments);
   // nvcc's device link of a program without machine code rightly has no images.
   if (request.images.empty() && !arguments.has("link")) {
     warn("no images were given, so the fatbin is empty; add them with --image3");
@@ -163,8 +141,26 @@ PackRequest read_pack_request(const Arguments& arguments) {
   return request;
 }
 
-void pack_and_write(const PackRequest& request, const Arguments& arguments) {
-  write_packed(pack(request), arguments);
+Rope pack(const PackRequest& request) {
+  Packer packer(request.options);
+  Strings files;
+  for (const ImageSpec& spec : request.images) {
+    const Blob file = read_file(files.emplace_back(spec.file));
+    for (const std::string& warning :
+         about(spec.file, [&] { return add_image(packer, spec, file, request); })) {
+      // A build labels PTX with the architecture that it stands in for, which may have a suffix.
+      if (!request.strict || spec.kind != Kind::ptx) {
+        warn(formatted("{}: {}", spec.file, warning));
+      }
+    }
+  }
+  for (const std::string& sentence : shadowed_images(packer.entries())) {
+    if (request.strict) {
+      throw Error("{}: {}", join(files, ", "), sentence);
+    }
+    warn(sentence);
+  }
+  return packer.pack();
 }
 
 void write_packed(const Rope& fatbin, const Arguments& arguments) {

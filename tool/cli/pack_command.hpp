@@ -19,8 +19,8 @@ struct PackRequest {
 
 Options fatbinary_options();
 PackRequest read_pack_request(const Arguments& arguments);
+Rope pack(const PackRequest& request);
 /// Writes the files that `arguments` name.
-void pack_and_write(const PackRequest& request, const Arguments& arguments);
 void write_packed(const Rope& fatbin, const Arguments& arguments);
 
 }  // namespace fatbin

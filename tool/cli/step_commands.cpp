@@ -4,6 +4,7 @@
 #include <set>
 
 #include "cli/common_options.hpp"
+#include "plan/fatbin.hpp"
 #include "steps/clang.hpp"
 #include "steps/gpu_test.hpp"
 #include "steps/llvm.hpp"
@@ -64,6 +65,18 @@ Strings definitions_of(const Arguments& arguments) {
   return all;
 }
 
+Strings unsigned_types_of(const Arguments& arguments) {
+  const Strings options = arguments.cmake_list("signedness");
+  bool is_unsigned = false;
+  for (const std::string& option : options) {
+    is_unsigned = is_one_of(option, "-funsigned-char -fno-signed-char") ||
+                  (is_unsigned && !is_one_of(option, "-fsigned-char -fno-unsigned-char"));
+  }
+  Strings types = is_unsigned ? Strings{"char"} : Strings();
+  extend(types, has(options, "wchar_t") ? Strings{"wchar_t"} : Strings());
+  return types;
+}
+
 FrontEndJob job_of(const Arguments& arguments, const CompileOptions& options) {
   const std::string output = arguments.required("output");
   const std::string shared = arguments.has("variant") ? "../" : "";
@@ -73,7 +86,7 @@ FrontEndJob job_of(const Arguments& arguments, const CompileOptions& options) {
                   .definitions = definitions_of(arguments),
                   .include_folders = {},
                   .system_folders = {},
-                  .unsigned_types = arguments.cmake_list("unsigned"),
+                  .unsigned_types = unsigned_types_of(arguments),
                   .options = options,
                   .output = output_of(arguments, !options.files().empty()),
                   .depfile = {output + ".d", shared + "fatbin_arch_list.h", output + ".headers",
@@ -105,6 +118,7 @@ int run_nvcc(const Arguments& arguments) {
   }
   NvccStep{.launcher = arguments.cmake_list("launcher"),
            .label = label,
+           .stands_for = arguments.value("stands-for").value_or(""),
            .has_ltoir_phase = !arguments.has("no-ltoir-phase"),
            .is_bare_ptx = arguments.has("bare-ptx")}
       .run(job_of(arguments, CompileOptions(settings)));
@@ -176,6 +190,8 @@ int run_ptxas(const Arguments& arguments) {
             .arch = arch_of(arguments),
             .options = options,
             .ptxas_options = arguments.cmake_list("ptxas-options"),
+            .launcher = arguments.cmake_list("launcher"),
+            .tool = arguments.value("tool").value_or(""),
             .output = output_of(arguments, !options.files().empty())}
       .run();
   return 0;
@@ -195,6 +211,7 @@ int run_nvlink(const Arguments& arguments) {
              .nvvm = arguments.value("nvvm"),
              .device_runtime = arguments.value("device-runtime"),
              .relocatable = arguments.has("relocatable"),
+             .may_give_up = arguments.has("if-possible"),
              .options = options,
              .ptxas_options = arguments.cmake_list("ptxas-options"),
              .nvlink_options = arguments.cmake_list("options"),
@@ -205,6 +222,18 @@ int run_nvlink(const Arguments& arguments) {
 
 int run_concatenate(const Arguments& arguments) {
   concatenate_fatbins(arguments.values("input"), arguments.required("output"));
+  return 0;
+}
+
+int run_expect(const Arguments& arguments) {
+  if (!arguments.has("if-finished") || are_to_be_merged(arguments.operands())) {
+    require_architectures(arguments.operands(), arguments.list("arch"));
+  }
+  return 0;
+}
+
+int run_environment(const Arguments& arguments) {
+  output_of(arguments).commit(Blob(plan::options_in_environment(*this_host(".")) + '\n'));
   return 0;
 }
 
@@ -220,17 +249,22 @@ Command step(std::string_view name, std::string_view summary, int (*run)(const A
 }  // namespace
 
 Options with_compile_settings(Options options) {
-  options.insert(options.end(),
-                 {{"lines", "", "FILE", "Read further options, one to a line.", many},
-                  {"nvcc", "", "FILE", "The nvcc that says which stage gets which option."},
-                  {"toolkit", "", "FOLDER", "Its toolkit, so that a change builds all again."},
-                  {"host-options", "", "LIST", "The options that choose nvcc's host compiler."},
-                  {"unsigned", "", "LIST", "The plain types that are unsigned on the target."},
-                  {"compile-options", "", "LIST", "The user's options for nvcc.", many},
-                  {"compiler-id", "", "ID", "CMake's name for the compiler that they are for."},
-                  {"is-language", "", "", "That is the compiler of the project's CUDA language."},
-                  {"relocatable-code", "", "", "A device link follows."},
-                  {"lto", "", "", "That link optimises."}});
+  options.insert(
+      options.end(),
+      {{"lines", "", "FILE", "Read further options, one to a line.", many},
+       {"nvcc", "", "FILE", "The nvcc that says which stage gets which option."},
+       {"toolkit", "", "FOLDER", "Its toolkit, so that a change builds all again."},
+       {"host-options", "", "LIST", "The options that choose nvcc's host compiler."},
+       {"signedness", "", "LIST", "The host's options for char, and wchar_t if that is unsigned."},
+       {"launcher", "", "LIST", "Run the compiler through this."},
+       {"tool", "", "FILE", "This program, for a launcher to run."},
+       {"choices-seen", "", "TEXT", "The options in nvcc's variables, if they choose GPUs."},
+       {"environment", "", "TEXT", "It changes with nvcc's variables."},
+       {"compile-options", "", "LIST", "The user's options for nvcc.", many},
+       {"compiler-id", "", "ID", "CMake's name for the compiler that they are for."},
+       {"is-language", "", "", "That is the compiler of the project's CUDA language."},
+       {"relocatable-code", "", "", "A device link follows."},
+       {"lto", "", "", "That link optimises."}});
   return options;
 }
 
@@ -247,6 +281,19 @@ CompileOptions::Settings take_compile_settings(const Arguments& arguments) {
   set_environment("NVCC_PREPEND_FLAGS", "");
   set_environment("NVCC_APPEND_FLAGS", "");
   return settings;
+}
+
+Command recorded_command() {
+  return {"",
+          "-c FILE -o FILE",
+          "Run the ptxas that PtxasStep has recorded.",
+          Command::Operands::one,
+          {{recorded_command_option.substr(2), "", "", "Marks this command."},
+           {"compile", "c", "", "For ccache."},
+           {"output", "o", "FILE", "The result."}},
+          [](const Arguments& arguments) {
+            return run_recorded_ptxas(arguments.operands().front(), arguments.required("output"));
+          }};
 }
 
 std::vector<Command> step_commands() {
@@ -267,8 +314,9 @@ std::vector<Command> step_commands() {
   Options nvrtc = front_end;
   nvrtc.push_back({"kernel", "", "NAME", "Instantiate this template.", many});
   Options nvcc = front_end;
-  nvcc.insert(nvcc.end(), {{"launcher", "", "LIST", "Run the compiler through this."},
-                           {"label", "", "TEXT", "A name for this source of this fatbin."}});
+  nvcc.insert(nvcc.end(),
+              {{"stands-for", "", "FILE", "The user's source, which the input includes."},
+               {"label", "", "TEXT", "A name for this source of this fatbin."}});
   Options clang = nvcc;
   clang.push_back({"platform", "", "OPTION", "Names the toolkit or the target to clang.", many});
   nvcc.insert(nvcc.end(), {{"bare-ptx", "", "", "Do not let ptxas check the PTX."},
@@ -276,6 +324,7 @@ std::vector<Command> step_commands() {
                            {"no-ltoir-phase", "", "", "This nvcc lacks -ltoir."}});
 
   return {
+      plan_command(),
       pack_step_command(),
       embed_step_command(),
       step("step nvcc", "Compile CUDA C++ with nvcc.", run_nvcc, nvcc),
@@ -300,24 +349,13 @@ std::vector<Command> step_commands() {
             {"nvvm", "", "FOLDER", "Optimise at link time, with the libnvvm below this folder."},
             {"device-runtime", "", "FILE", "Link this cudadevrt."},
             {"unless-finished", "", "", "Write an empty file if the inputs are to be merged."},
+            {"if-possible", "", "", "Write an empty file if the inputs cannot give PTX."},
             {"relocatable", "", "", "Leave the result relocatable."}},
            none),
       step("step concatenate", "Join fatbins into one file.", run_concatenate, {input}, none),
-      {"step gpus",
-       "LIST",
-       "Print these GPUs as CUDA_ARCHITECTURES has them.",
-       one,
-       {},
-       [](const Arguments& arguments) {
-         Strings names;
-         for (const GpuSpelling& gpu : read_gpus(arguments.operands().front(), {})) {
-           names.push_back(gpu.arch.name() + (gpu.real == gpu.with_ptx ? ""
-                                              : gpu.real               ? "-real"
-                                                                       : "-virtual"));
-         }
-         write_standard_output(join(names, ";"));
-         return 0;
-       }},
+      step("step expect", "Check the architectures of finished images.", run_expect,
+           {{"if-finished", "", "", "Pass over the inputs of a link."}}, several),
+      step("step environment", "Write nvcc's variables down.", run_environment, {}, none),
       {"step gpu-resources",
        "FILE",
        "Write CTest's list of this machine's GPUs.",

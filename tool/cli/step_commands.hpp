@@ -7,6 +7,8 @@
 namespace fatbin {
 
 std::vector<Command> step_commands();
+Command plan_command();
+Command recorded_command();
 Command pack_step_command();
 Command embed_step_command();
 

@@ -2,11 +2,15 @@
 
 #include "cli/pack_command.hpp"
 #include "cli/step_commands.hpp"
+#include "inspect/kernels.hpp"
 #include "inspect/rewrite.hpp"
+#include "steps/depfile.hpp"
 #include "steps/later_stages.hpp"
 #include "steps/merge.hpp"
 #include "steps/tileiras.hpp"
 #include "support/error.hpp"
+#include "support/file.hpp"
+#include "toolkit/host.hpp"
 
 namespace fatbin {
 namespace {
@@ -59,20 +63,60 @@ Rope merged(const Arguments& step) {
   return mode ? repack({read_container(fatbin)}, {}, parse_compress_mode(*mode)) : Rope(fatbin);
 }
 
+/// Goes by the depfiles in the current folder. A source that only checks its settings has none.
+bool sources_speak_of_kernels() {
+  Strings files;
+  for (const std::string& name : this_host(".")->names_in(".")) {
+    extend(files, name.ends_with(".d") ? parse_depfile(read_file(name).bytes()) : Strings());
+  }
+  const auto runtime = std::ranges::find(files, "cuda_runtime.h", file_name_of);
+  return std::ranges::any_of(files, [&](const std::string& file) {
+    const bool is_cudas = runtime != files.end() && file.starts_with(parent_of(*runtime));
+    return !is_cudas && contains(this_host(".")->read(file).value_or(Blob()).bytes(), "__global__");
+  });
+}
+
+/// The driver would load such a module, or fail on it, only when the program runs.
+Rope checked(const Arguments& step, const Rope& fatbin) {
+  const Blob flat = fatbin.flatten();
+  const bool is_library = has(step.values("packer"), "--device-c");
+  bool has_content = !step.has("needs-content");
+  for (const Entry& entry : read_container(flat).entries) {
+    const bool is_unlinked = !is_library && entry.kind() == Kind::cubin && is_relocatable(entry);
+    if (const Strings missing = is_unlinked ? unresolved_functions(entry) : Strings();
+        !missing.empty()) {
+      throw Error("the {} calls {}, which nothing defines; link it first, or add RELOCATABLE",
+                  entry.describe(), name_functions(missing));
+    }
+    const std::optional<ImageSymbols> symbols = has_content ? std::nullopt : symbols_in(entry);
+    has_content = !symbols || !symbols->kernels.empty() || !symbols->definitions.empty();
+  }
+  if (!has_content && sources_speak_of_kernels()) {
+    throw Error(
+        "the module has no kernel and no variable; name the instances of templates in KERNELS");
+  }
+  return Rope(flat);
+}
+
 int run_pack(const Arguments& step) {
   if (step.has("own-parts") || (step.has("merge") && are_to_be_merged(step.values("merge")))) {
-    write_packed(merged(step), Arguments(fatbinary_options(), packer_words(step, {})));
+    write_packed(checked(step, merged(step)),
+                 Arguments(fatbinary_options(), packer_words(step, {})));
     return 0;
   }
   if (step.has("merge") && !highest_label(step)) {
     throw Error("these fatbins cannot be merged, and linking them needs a CUDA toolkit");
   }
-  if (const auto warning = step.value("link-warning")) {
-    warn(*warning);
-  }
   const CompileOptions options(take_compile_settings(step));
   for (const std::string& choice : options.overruled()) {
-    warn(formatted("'{}' has no effect, since ARCHITECTURES chooses the GPUs", choice));
+    if (!step.has("choices-seen")) {
+      warn(formatted("'{}' has no effect, since ARCHITECTURES chooses the GPUs", choice));
+    } else if (!contains(step.required("choices-seen"), choice)) {
+      throw Error(
+          "'{}' was not among the flags or in the environment when CMake ran, so that GPU would be "
+          "missing; configure again, or name it in ARCHITECTURES",
+          choice);
+    }
   }
   if (step.has("bare")) {
     write_packed(Rope(read_file(step.required("bare"))),
@@ -115,7 +159,10 @@ int run_pack(const Arguments& step) {
   if (stages.named && request.identifier.empty()) {
     request.identifier = step.required("source-name");
   }
-  pack_and_write(request, arguments);
+  std::erase_if(request.images, [&](const ImageSpec& image) {
+    return step.has("skip-empty") && read_file(image.file).size() == 0;
+  });
+  write_packed(checked(step, pack(request)), arguments);
   return 0;
 }
 
@@ -139,7 +186,8 @@ Command pack_step_command() {
            {"bare", "", "FILE", "Write this image as it is."},
            {"own-parts", "", "", "They are parts of this build, so merge them as they are."},
            {"not-for-merge", "", "KEYWORD", "A merge cannot honour this.", repeated},
-           {"link-warning", "", "TEXT", "Say this unless they are merged."},
+           {"skip-empty", "", "", "Leave out the images that a link could not make."},
+           {"needs-content", "", "", "Refuse a module without kernels and variables."},
            {"tileiras-options", "", "LIST", "Store those that change code for the JIT.", repeated},
            {"source-name", "", "TEXT", "The identifier of images with line records."}}),
       run_pack};

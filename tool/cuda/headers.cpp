@@ -53,6 +53,30 @@ Strings headers_in_trace(std::string_view json) {
   return headers;
 }
 
+Strings files_in_reach(const Strings& files, const Strings& folders) {
+  std::set<fs::path> places;
+  for (const std::string& file : files) {
+    places.insert(to_path(file).parent_path());
+  }
+  std::ranges::transform(folders, std::inserter(places, places.end()), to_path);
+  Strings found;
+  std::error_code ignored;
+  for (const fs::path& place : places) {
+    for (fs::recursive_directory_iterator at(place, ignored), end; at != end;
+         at.increment(ignored)) {
+      const fs::path& path = at->path();
+      if (from_path(path.filename()).starts_with('.') || from_path(path).ends_with(".dir") ||
+          path.filename() == "CMakeFiles") {
+        at.disable_recursion_pending();
+      } else if (is_one_of(from_path(path.extension()),
+                           ".h .hh .hpp .hxx .cuh .inl .inc .def .cu")) {
+        found.push_back(from_path(path));
+      }
+    }
+  }
+  return found;
+}
+
 ScannedHeaders scan_headers(const std::string& source, const Strings& pre_included,
                             const Strings& folders) {
   bool complete = true;

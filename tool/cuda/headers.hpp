@@ -21,4 +21,7 @@ struct ScannedHeaders {
 ScannedHeaders scan_headers(const std::string& source, const Strings& pre_included,
                             const Strings& folders);
 
+/// All that look like headers, below the folders of `files` and below `folders`.
+Strings files_in_reach(const Strings& files, const Strings& folders);
+
 }  // namespace fatbin

@@ -7,6 +7,7 @@
 #include "container/input.hpp"
 #include "inspect/kernels.hpp"
 #include "support/error.hpp"
+#include "toolkit/toolkit.hpp"
 
 namespace fatbin {
 namespace {
@@ -63,6 +64,21 @@ bool are_to_be_merged(const Strings& files) {
   // Any PTX can be linked, so it takes two of these three signs.
   const bool are_apart = overlap_of(files).empty();
   return has_machine_code == are_apart ? are_apart : share_a_kernel(files);
+}
+
+void require_architectures(const Strings& files, const Strings& architectures) {
+  Archs found;
+  for (const std::string& file : files) {
+    for (const Entry& entry : entries_of(file)) {
+      found.merge(entry.kind() == Kind::note ? Archs() : Archs{entry.arch()});
+    }
+  }
+  if (names_of(found) != architectures) {
+    throw Error(
+        "ARCHITECTURES names {}, but the finished images in {} are for {}; name those, or drop the "
+        "keyword",
+        join(architectures, ", "), join(files, ", "), join(names_of(found), ", "));
+  }
 }
 
 Blob merge_fatbins(const Strings& files) {

@@ -13,4 +13,7 @@ bool share_a_kernel(const Strings& files);
 /// The images stay as they are stored. Throws if two files have one architecture.
 Blob merge_fatbins(const Strings& files);
 
+/// Throws unless the files have images for just these architectures.
+void require_architectures(const Strings& files, const Strings& architectures);
+
 }  // namespace fatbin

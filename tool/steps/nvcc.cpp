@@ -134,6 +134,11 @@ void NvccStep::run(const FrontEndJob& job) const {
   extend(command, phase_options(job, has_ltoir_phase));
   extend(command, preprocessor_options(job));
   extend(command, users_options(job, label));
+  if (!stands_for.empty()) {
+    // The names in an anonymous namespace have a hash of this, which would be a path of the build.
+    extend(command,
+           {"-Xcicc=--orig_src_path_name", formatted("-Xcicc=\"{}\"", fingerprint(stands_for))});
+  }
   if (launcher.empty() && !on_windows) {
     // nvcc's own -MD costs a second pass of the preprocessor.
     command.push_back("-Xcompiler=-MD,-MF," + dependencies.path());

@@ -6,7 +6,9 @@
 #include "container/selection.hpp"
 #include "embed/embedding.hpp"
 #include "steps/later_stages.hpp"
+#include "steps/ptx_link.hpp"
 #include "support/platform.hpp"
+#include "toolkit/host.hpp"
 
 namespace fatbin {
 namespace {
@@ -146,9 +148,61 @@ void link_all(Strings command, const std::string& folder) {
   }
 }
 
+/// Of each input, the PTX that is closest to the architecture.
+Strings ptx_of_inputs(const NvlinkStep& step) {
+  Strings modules;
+  Strings inputs = step.inputs;
+  extend(inputs, step.archives);
+  for (const std::string& input : inputs) {
+    for (Container& container :
+         about(input, [&] { return read_any(read_file(input), Search::offloaded_too); })) {
+      std::erase_if(container.entries, [](const Entry& entry) { return !is_ptx(entry.kind()); });
+      const Entry* entry = image_for_link(container.entries, step.arch, false);
+      if (!container.in_relocatable_section && has(step.archives, input)) {
+        continue;
+      }
+      if (entry == nullptr) {
+        throw Error("{} has none", input);
+      }
+      modules.emplace_back(c_string(entry->decode().bytes()));
+    }
+  }
+  return modules;
+}
+
+void link_as_text(const NvlinkStep& step) {
+  const TemporaryPath text = step.output.scratch(".new.ptx");
+  const TemporaryPath cubin = step.output.scratch(".new.cubin");
+  try {
+    write_file(text.path(), Rope(link_ptx(ptx_of_inputs(step), step.arch)));
+    // The driver would only say so on a GPU that nobody has tried.
+    const Transcript check = Transcript::of(
+        {parent_of(step.program) + "/ptxas" + extension_of(step.program),
+         "-arch=sm_" + step.arch.name(), step.relocatable ? "--compile-only" : "-m64", "-O0",
+         text.path(), "-o", cubin.path()});
+    if (check.status != 0) {
+      throw Error("ptxas refuses the joined PTX: {}", check.text);
+    }
+  } catch (const Error& error) {
+    const std::string message =
+        formatted("the link can give no PTX for {}, since {}", step.arch.name(), error.what());
+    if (!step.may_give_up) {
+      throw Error("{}", message);
+    }
+    write_standard_output(message + ". Only the GPUs with machine code can run it.\n");
+    write_file(step.output.path(), Rope());
+    return;
+  }
+  step.output.commit(read_file(text.path()));
+}
+
 }  // namespace
 
 void NvlinkStep::run() const {
+  if (!nvvm && output.path().ends_with(".ptx")) {
+    link_as_text(*this);
+    return;
+  }
   const LaterStages stages = nvvm ? ask_for_later_stages(nvcc, options, arch) : LaterStages();
   const std::vector<PickedImage> images = pick_images(*this, stages.lto);
   const TemporaryPath folder = output.scratch(".in");

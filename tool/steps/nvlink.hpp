@@ -21,6 +21,8 @@ struct NvlinkStep {
   std::optional<std::string> nvvm = {};
   std::optional<std::string> device_runtime = {};
   bool relocatable = false;
+  /// PTX that was not asked for by name is left out if it cannot be made.
+  bool may_give_up = false;
   CompileOptions options;
   Strings ptxas_options = {};
   Strings nvlink_options = {};

@@ -143,6 +143,11 @@ void NvrtcStep::run() const {
       about(header, [&] { require_plain_text(read_file(header).bytes()); });
     }
     headers.files.push_back(source);
+    if (!recent && !headers.complete) {
+      // Nothing tells which header a macro has named, so any in reach may be the one.
+      extend(headers.files,
+             files_in_reach(headers.files, values_in(options.words(), "-I", "--include-path")));
+    }
     extend(headers.files, options_files);
     depfile.write(output.path(), headers.files, words);
   }

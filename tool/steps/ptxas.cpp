@@ -6,8 +6,19 @@
 #include "steps/nvlink.hpp"
 #include "support/error.hpp"
 #include "support/platform.hpp"
+#include "toolkit/host.hpp"
 
 namespace fatbin {
+namespace {
+
+bool knows_ptxas(Strings sccache) {
+  sccache.emplace_back("--version");
+  const std::string answer = Transcript::of(sccache).text;
+  std::string_view text = answer;
+  return consume(text, "sccache ") && Version::consume(text) >= Version{0, 9};
+}
+
+}  // namespace
 
 void prepare_ptx(const std::string& source, Arch arch, const StepOutput& output) {
   const Blob file = read_file(source);
@@ -27,13 +38,37 @@ void prepare_ptx(const std::string& source, Arch arch, const StepOutput& output)
   }));
 }
 
+int run_recorded_ptxas(const std::string& record, const std::string& output) {
+  const Blob text = read_file(record);
+  Strings command = split(text.bytes().substr(0, text.bytes().find("\n\n")), "\n");
+  extend(command, {"-o", output});
+  return status_of(command);
+}
+
 void PtxasStep::run() const {
   const TemporaryPath cubin = output.scratch();
   Strings command = {program, "-arch=sm_" + arch.name(), "-m64"};
   extend(command, ptxas_options);
   extend(command, ask_for_later_stages(nvcc, options, arch).ptxas);
-  extend(command, {ptx, "-o", cubin.path()});
-  run_program(command);
+  command.push_back(ptx);
+  const auto is_launcher = [&](std::string_view name) {
+    return std::ranges::count(launcher, name, stem_of) != 0;
+  };
+  const TemporaryPath record = output.scratch(".i");
+  Strings whole = is_launcher("ccache") || (is_launcher("sccache") && knows_ptxas(launcher))
+                      ? launcher
+                      : Strings();
+  if (is_launcher("ccache")) {
+    write_file(record.path(),
+               Rope(formatted(
+                   "{}\n\n{}\n{}", join(command, "\n"),
+                   std::filesystem::last_write_time(to_path(program)).time_since_epoch().count(),
+                   read_file(ptx).bytes())));
+    command = {tool, std::string(recorded_command_option), "-c", record.path()};
+  }
+  extend(whole, command);
+  extend(whole, {"-o", cubin.path()});
+  run_program(whole);
   if (!options.needs_own_link()) {
     output.commit(read_file(cubin.path()));
     return;

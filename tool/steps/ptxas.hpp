@@ -17,9 +17,17 @@ struct PtxasStep {
   Arch arch;
   CompileOptions options;
   Strings ptxas_options;
+  /// ccache and sccache keep its results. Other launchers are for compilers only.
+  Strings launcher;
+  std::string tool;
   StepOutput output;
 
   void run() const;
 };
+
+/// ccache does not know ptxas. So it is told that the tool is a compiler, with this option, and
+/// that a record of ptxas's command and input is a preprocessed source.
+inline constexpr std::string_view recorded_command_option = "--run-recorded-ptxas";
+int run_recorded_ptxas(const std::string& record, const std::string& output);
 
 }  // namespace fatbin

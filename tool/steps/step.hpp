@@ -1,11 +1,11 @@
-// What the build steps share: running a program, and handing over its result.
+// How a build step hands over its result.
 #pragma once
 
 #include <memory>
 #include <string>
 
 #include "support/file.hpp"
-#include "support/text.hpp"
+#include "support/process.hpp"
 
 namespace fatbin {
 
@@ -27,23 +27,6 @@ class StepOutput {
   bool keep_unchanged_;
   std::shared_ptr<void> lock_;
   std::shared_ptr<TemporaryPath> lock_name_;
-};
-
-/// The program's exit status. Throws if it cannot start.
-int status_of(const Strings& command);
-/// Throws if the program fails. Its diagnostics appear as it writes them.
-void run_program(const Strings& command);
-
-/// A run of a program whose messages the step must read.
-struct Transcript {
-  Strings command;
-  int status;
-  std::string text;
-
-  static Transcript of(const Strings& command);
-
-  /// Prints the messages, and throws if the program failed.
-  void pass_on(std::string_view advice = "") const;
 };
 
 }  // namespace fatbin
