@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25...4.1)
 project(
   Fatbin
-  VERSION 0.2.0
+  VERSION 0.3.0
   DESCRIPTION "Build, pack, embed and inspect CUDA fatbins"
   LANGUAGES CXX
 )
@@ -13,14 +13,11 @@ endif()
 set_property(GLOBAL PROPERTY _FATBIN_VERSION "${PROJECT_VERSION}")
 include(cmake/Fatbin.cmake)
 
-# A subproject that was given a ready-made tool, as a cross build must be, compiles nothing.
-if(PROJECT_IS_TOP_LEVEL OR NOT (FATBIN_EXECUTABLE OR CMAKE_CROSSCOMPILING))
+if(NOT PROJECT_IS_TOP_LEVEL)
+  include(packaging/subproject.cmake)
+else()
   add_subdirectory(tool)
-  set_property(GLOBAL PROPERTY _FATBIN_TOOL fatbin_tool)
-endif()
-
-if(PROJECT_IS_TOP_LEVEL)
-  include(cmake/package/install.cmake)
+  include(packaging/install.cmake)
   option(BUILD_TESTING "Build the tests" ON)
   if(BUILD_TESTING)
     enable_testing()

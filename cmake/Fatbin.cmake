@@ -4,13 +4,29 @@ include_guard(GLOBAL)
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.25...4.1)
 
+# A file of detail/ calls only into those before it.
 block(SCOPE_FOR VARIABLES)
-  # The front ends register themselves as they are read, for which they need the records.
-  include("${CMAKE_CURRENT_LIST_DIR}/detail/records.cmake")
-  include("${CMAKE_CURRENT_LIST_DIR}/detail/front_ends.cmake")
-  file(GLOB files "${CMAKE_CURRENT_LIST_DIR}/detail/*.cmake" "${CMAKE_CURRENT_LIST_DIR}/*_*.cmake")
-  foreach(file IN LISTS files)
-    include("${file}")
+  foreach(
+    name
+    IN
+    ITEMS basics programs codecs loader runtime collect planner
+  )
+    include("${CMAKE_CURRENT_LIST_DIR}/detail/${name}.cmake")
+  endforeach()
+  foreach(
+    name
+    IN
+    ITEMS
+      add_fatbin
+      add_fatbin_gpu_test
+      add_fatbin_test
+      add_shrunk_library
+      embed_fatbin
+      fatbin_for_architectures
+      fatbin_supported_architectures
+      shrink_fatbins
+  )
+    include("${CMAKE_CURRENT_LIST_DIR}/${name}.cmake")
   endforeach()
 endblock()
 

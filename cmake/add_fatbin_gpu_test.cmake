@@ -1,5 +1,3 @@
-include_guard(GLOBAL)
-
 #[=[
 add_fatbin_gpu_test(NAME <name> COMMAND <program> [<argument>...] [WORKING_DIRECTORY <folder>])
 
@@ -8,11 +6,13 @@ where there is none, unless FATBIN_REQUIRE_GPU is set in the environment.
 #]=]
 function(add_fatbin_gpu_test)
   set(call "add_fatbin_gpu_test")
-  set(values NAME WORKING_DIRECTORY)
-  set(lists COMMAND)
-  cmake_parse_arguments(PARSE_ARGV 0 arg "" "${values}" "${lists}")
-  _fatbin_check_keywords("${call}" arg "" "${values}" "${lists}" "")
-  if(NOT DEFINED arg_NAME OR NOT DEFINED arg_COMMAND)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "NAME;WORKING_DIRECTORY" COMMAND)
+  if(DEFINED arg_UNPARSED_ARGUMENTS)
+    list(GET arg_UNPARSED_ARGUMENTS 0 word)
+    _fatbin_fail("${call}" "unknown keyword '${word}'. The keywords are NAME, COMMAND, WORKING_DIRECTORY.")
+  elseif(DEFINED arg_KEYWORDS_MISSING_VALUES)
+    _fatbin_fail("${call}" "${arg_KEYWORDS_MISSING_VALUES} needs a value.")
+  elseif(NOT DEFINED arg_NAME OR NOT DEFINED arg_COMMAND)
     _fatbin_fail("${call}" "NAME and COMMAND are required.")
   endif()
   if(NOT DEFINED arg_WORKING_DIRECTORY)
@@ -25,7 +25,7 @@ function(add_fatbin_gpu_test)
     set(arg_COMMAND "$<TARGET_FILE:${program}>${arguments}")
   endif()
 
-  _fatbin_tool("${call}" tool)
+  _fatbin_tool(tool)
   add_test(
     NAME "${arg_NAME}"
     COMMAND "${tool}" step gpu-test -- ${arg_COMMAND}

@@ -1,5 +1,3 @@
-include_guard(GLOBAL)
-
 #[=[
 add_fatbin_test(<name> [GPUS <arch>...] [KERNELS <symbol>...] [MAX_SIZE <size>])
 
@@ -9,61 +7,47 @@ stores no more than MAX_SIZE of device code. <name>.load has the label gpu: the 
 machine code and by JIT. Both cover every variant, and MAX_SIZE is for their sum.
 #]=]
 function(add_fatbin_test name)
-  set(call "add_fatbin_test(${name})")
-  set(lists GPUS KERNELS)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" MAX_SIZE "${lists}")
-  _fatbin_check_keywords("${call}" arg "" MAX_SIZE "${lists}" GPUS)
-  _fatbin_file_to_test("${call}" "${name}" file loadable)
-
-  _fatbin_get_target(${name} NAME FATBIN_RELOCATABLE)
-  _fatbin_get(${NAME} TOOLKIT MIN_DRIVER)
-  _fatbin_get(shrunk/${NAME} OLDEST_DRIVER)
-  string(APPEND MIN_DRIVER "${OLDEST_DRIVER}")
-  set(options "")
-  if(arg_MAX_SIZE MATCHES "^[0-9]+(\\.[0-9]+)? ?([kKmMgGtT][iI]?)?[bB]?$")
-    list(APPEND options "--max-size=${arg_MAX_SIZE}")
-  elseif(DEFINED arg_MAX_SIZE)
-    _fatbin_fail("${call}" "MAX_SIZE is a size such as 500kB or 40MB, not '${arg_MAX_SIZE}'.")
+  cmake_parse_arguments(PARSE_ARGV 1 all "" "" "")
+  if(NOT TARGET "${name}")
+    _fatbin_fail(
+      "add_fatbin_test(${name})"
+      "there is no such target. Call add_fatbin or add_library first."
+    )
   endif()
-  if(arg_GPUS)
-    _fatbin_read_gpus("${call}" "${TOOLKIT}" "${arg_GPUS}" gpus)
-    list(APPEND options --gpu=${gpus})
-  endif()
-  string(REPLACE "\\;" ";" kernels "${arg_KERNELS}")
-  foreach(kernel IN LISTS kernels)
-    list(APPEND options "--kernel=${kernel}")
-  endforeach()
-  if(FATBIN_RELOCATABLE)
-    list(APPEND options --relocatable)
-  elseif(MIN_DRIVER AND arg_GPUS)
-    list(APPEND options --driver=${MIN_DRIVER})
-  endif()
-
-  _fatbin_tool("${call}" tool)
+  _fatbin_get_target(${name} TYPE FATBIN_RELOCATABLE FATBIN_IMAGE _FATBIN_MIN_DRIVER)
+  _fatbin_describe_call(call add_fatbin_test ${name} "" MAX_SIZE "GPUS;KERNELS" all_UNPARSED_ARGUMENTS)
+  _fatbin_add_fields(call FATBIN_RELOCATABLE _FATBIN_MIN_DRIVER)
+  _fatbin_add_toolkit_fields(call)
+  _fatbin_ask(test "${call}" options)
+  _fatbin_file_to_test(${name} file)
+  _fatbin_tool(tool)
   add_test(NAME ${name}.check COMMAND "${tool}" check "${file}" ${options})
   set_tests_properties(${name}.check PROPERTIES LABELS fatbin)
-  if(loadable)
+
+  # Device libraries and archives cannot be loaded until they are linked, and OptiX IR only by OptiX.
+  if(
+    NOT
+      (FATBIN_RELOCATABLE OR FATBIN_IMAGE STREQUAL "optix-ir" OR TYPE MATCHES "^(STATIC|UNKNOWN)_")
+  )
     add_fatbin_gpu_test(NAME ${name}.load COMMAND "${tool}" check "${file}" --load)
     set_property(TEST ${name}.load APPEND PROPERTY LABELS fatbin)
   endif()
 endfunction()
 
-# Device libraries and archives cannot be loaded until they are linked, and OptiX IR only by OptiX.
-function(_fatbin_file_to_test call name out_file out_loadable)
-  if(NOT TARGET "${name}")
-    _fatbin_fail("${call}" "there is no such target. Call add_fatbin or add_library first.")
-  endif()
-  _fatbin_file_of(${name} file)
-  _fatbin_get_target(${name} TYPE FATBIN_RELOCATABLE FATBIN_IMAGE)
-  set(loadable TRUE)
-  if(FATBIN_RELOCATABLE OR FATBIN_IMAGE STREQUAL "optix-ir" OR TYPE MATCHES "^(STATIC|UNKNOWN)_")
-    set(loadable FALSE)
-  endif()
-  if(NOT file AND TYPE MATCHES "^(EXECUTABLE|(STATIC|SHARED|MODULE|UNKNOWN)_LIBRARY)$")
+function(_fatbin_file_to_test name out_file)
+  _fatbin_get_target(${name} TYPE FATBIN_FILE HEADER_SET_fatbin)
+  if(FATBIN_FILE)
+    set(file "${FATBIN_FILE}")
+  elseif(HEADER_SET_fatbin MATCHES "^(\\$<\\$<CONFIG:[^>]*>:)?([^;>]+)")
+    # A multi-config export names the same installed file once per configuration.
+    set(file "${CMAKE_MATCH_2}")
+  elseif(TYPE MATCHES "^(EXECUTABLE|(STATIC|SHARED|MODULE|UNKNOWN)_LIBRARY)$")
     set(file "$<TARGET_FILE:${name}>")
-  elseif(NOT file)
-    _fatbin_fail("${call}" "that target has no file of its own. Name one that it goes into.")
+  else()
+    _fatbin_fail(
+      "add_fatbin_test(${name})"
+      "that target has no file of its own. Name one that it goes into."
+    )
   endif()
   set(${out_file} "${file}" PARENT_SCOPE)
-  set(${out_loadable} ${loadable} PARENT_SCOPE)
 endfunction()

@@ -1,5 +1,3 @@
-include_guard(GLOBAL)
-
 #[=[
 shrink_fatbins(<target> [GPUS <arch>...] [KEEP_PTX] [COMPRESS speed|balance|size]
                [MIN_DRIVER <version>] [SOLID] [CONFIGURATIONS <config>...])
@@ -9,49 +7,29 @@ all its fatbins become one solid pack, from which each is unpacked on first use.
 docs/shrinking.md describes the keywords.
 #]=]
 function(shrink_fatbins target)
-  set(call "shrink_fatbins(${target})")
   set(switches "KEEP_PTX;SOLID")
   set(values "COMPRESS;MIN_DRIVER")
   set(lists "GPUS;CONFIGURATIONS")
   cmake_parse_arguments(PARSE_ARGV 1 arg "${switches}" "${values}" "${lists}")
-  _fatbin_check_keywords("${call}" arg "${switches}" "${values}" "${lists}" GPUS)
-  _fatbin_check_linked_target("${call}" "${target}")
-  _fatbin_shrink_condition("${call}" arg condition)
-  set(solid "")
+  cmake_parse_arguments(PARSE_ARGV 1 all "" "" "")
+  _fatbin_define_arguments(arg MIN_DRIVER CONFIGURATIONS)
+  _fatbin_describe_call(call shrink_fatbins ${target} "${switches}" "${values}" "${lists}" all_UNPARSED_ARGUMENTS)
+  _fatbin_add_toolkit_fields(call)
+  _fatbin_ask(shrinking "${call}" words)
+  _fatbin_check_linked_target("shrink_fatbins(${target})" "${target}")
   if(arg_SOLID)
-    _fatbin_solid_words("${call}" ${target} solid)
-    # The ordinary way may have to do with LZ4, where a pack could have had any effort.
-    if(
-      NOT solid
-      AND arg_MIN_DRIVER VERSION_LESS 12.4
-      AND arg_MIN_DRIVER
-      AND arg_COMPRESS MATCHES "^(balance|size)$"
-    )
-      set(arg_COMPRESS speed)
-    endif()
+    _fatbin_prepare_solid("shrink_fatbins(${target})" ${target} words)
   endif()
-  _fatbin_shrink_words("${call}" arg "${solid}" words)
-  _fatbin_tool("${call}" tool)
-
   _fatbin_count(shrunk/${target} calls)
   if(calls EQUAL 1)
-    _fatbin_define(shrunk/${target} OLDEST_DRIVER "${arg_MIN_DRIVER}")
+    set_property(TARGET ${target} PROPERTY _FATBIN_MIN_DRIVER "${arg_MIN_DRIVER}")
   endif()
-  if(TARGET "${tool}")
-    add_dependencies(${target} ${tool})
-    set(tool "$<TARGET_FILE:${tool}>")
-  endif()
-  set(
-    command
-    "${tool}"
-    shrink
-    "$<TARGET_FILE:${target}>"
-    --in-place
-    --keep-time
-    ${words}
-  )
-  if(NOT condition STREQUAL "1")
-    list(TRANSFORM command REPLACE ".+" "$<${condition}:\\0>")
+
+  _fatbin_tool(tool)
+  set(command "${tool};shrink;$<TARGET_FILE:${target}>;--in-place;--keep-time;${words}")
+  if(NOT arg_CONFIGURATIONS STREQUAL "")
+    list(JOIN arg_CONFIGURATIONS "," configurations)
+    list(TRANSFORM command REPLACE ".+" "$<$<CONFIG:${configurations}>:\\0>")
   endif()
   # For a library with a VERSION, Ninja runs this step apart from the link, and would link again if
   # the file's time changed. Other settings must not meet a file that is pruned already, so the link
@@ -86,18 +64,6 @@ function(_fatbin_run_after_link target number command)
     if(TARGET ${target}.shrink${before})
       add_dependencies(${target}.shrink${number} ${target}.shrink${before})
     endif()
-  endif()
-endfunction()
-
-# A generator expression that is 1 in the CONFIGURATIONS that cmake_parse_arguments left under `prefix`.
-function(_fatbin_shrink_condition call prefix out_condition)
-  set(${out_condition} 1 PARENT_SCOPE)
-  if(DEFINED ${prefix}_CONFIGURATIONS OR "CONFIGURATIONS" IN_LIST ${prefix}_KEYWORDS_MISSING_VALUES)
-    string(REGEX REPLACE "\\\\?;" "," configurations "${${prefix}_CONFIGURATIONS}")
-    if(NOT configurations MATCHES "^[A-Za-z0-9_]+(,[A-Za-z0-9_]+)*$")
-      _fatbin_fail("${call}" "CONFIGURATIONS takes names such as Release, not '${configurations}'.")
-    endif()
-    set(${out_condition} "$<CONFIG:${configurations}>" PARENT_SCOPE)
   endif()
 endfunction()
 

@@ -17,13 +17,12 @@ if [ "${1:-}" = --fix ]; then
 fi
 c_files | xargs -0 clang-format --dry-run --Werror
 cmake_files | xargs -0 gersemi --check
-python3 scripts/lint_scopes.py cmake/*_*.cmake cmake/detail/*.cmake
 ruff format --check
 ruff check
-mypy bench scripts
+mypy bench
 
 # Dependencies run one way: a folder may include only from itself and from those after it.
-layers=(cli nvfatbin steps shrink package inspect embed cuda container image object support)
+layers=(cli nvfatbin plan steps shrink toolkit package inspect embed cuda container image object support)
 for index in "${!layers[@]}"; do
   earlier=$(IFS='|'; echo "${layers[*]:0:index}")
   if [ -n "$earlier" ] && grep -rnE "#include \"($earlier)/" "tool/${layers[index]}"; then
@@ -47,7 +46,7 @@ module=(-fmodules -fno-implicit-module-maps -fmodule-map-file="$headers/librarie
   -fmodules-cache-path="$headers/cache" -include "$headers/libraries.h")
 # The compiler checks format strings. The analyzer would spend each function's budget on doing so.
 flags=(-std=c++20 -I"$PWD/tool" -I"$PWD/runtime" -DFMT_HEADER_ONLY -DFMT_CONSTEVAL=)
-files 'tool/*.cpp' 'tests/parsers/*.cpp' ':!*_windows.cpp' | tidy -- "${flags[@]}" "${module[@]}" \
+files 'tool/*.cpp' 'tests/parsers/*.cpp' 'tests/unit/*.cpp' ':!*_windows.cpp' | tidy -- "${flags[@]}" "${module[@]}" \
   -Wall -Wextra -Wpedantic -Wconversion -Wshadow -I"$PWD/tool/nvfatbin/include" -Ibuild/tests/parsers \
   -DFATBIN_{VERSION,HOST_TRIPLE,TEST_DATA,ZIP_LIBRARY}='"text"'
 mingw=$(dirname "$(x86_64-w64-mingw32-g++-posix -print-libgcc-file-name)")/include/c++

@@ -134,6 +134,7 @@ older_toolkits() {
   once windows conda_packages --platform win-64 --no-deps zstd lz4-c
   once portable conda_packages gxx_impl_linux-64=12 sysroot_linux-64=2.28
   once packaging conda_packages rattler-build=0.63 fmt=11.2.0 patchelf
+  once sccache conda_packages sccache
 }
 
 # Copies of the releases in tool/dependencies/releases.cmake, so that the tests need not fetch them.

@@ -1,33 +1,10 @@
 find_package(Threads REQUIRED)
 include(dependencies/find.cmake)
 
-# The tool is a part of the user's build, not of the program that is being debugged.
+# The C API is not a part of the program that is being debugged.
 if(NOT PROJECT_IS_TOP_LEVEL)
-  string(APPEND CMAKE_CXX_FLAGS " ${CMAKE_CXX_FLAGS_RELEASE}")
-  foreach(configuration IN LISTS CMAKE_CONFIGURATION_TYPES CMAKE_BUILD_TYPE)
-    string(TOUPPER "${configuration}" configuration)
-    set(CMAKE_CXX_FLAGS_${configuration} "")
-  endforeach()
   set_property(DIRECTORY APPEND PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU,Clang>:-O2>)
 endif()
-
-file(
-  GLOB templates
-  CONFIGURE_DEPENDS
-  "${PROJECT_SOURCE_DIR}/templates/*.in"
-  "${PROJECT_SOURCE_DIR}/runtime/pack.c"
-  "${PROJECT_SOURCE_DIR}/runtime/*.h"
-)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${templates})
-set(template_rows "")
-foreach(template IN LISTS templates)
-  cmake_path(GET template FILENAME file_name)
-  file(READ "${template}" text)
-  # MSVC limits the length of one literal.
-  string(REPLACE "\n}\n" "\n}\n)template\" R\"template(" text "${text}")
-  string(APPEND template_rows "      {\"${file_name}\", R\"template(${text})template\"},\n")
-endforeach()
-configure_file(embed/templates.cpp.in templates.cpp @ONLY)
 
 _fatbin_target_triple(host_triple)
 
@@ -115,17 +92,49 @@ add_library(
   support/file.cpp
   support/format.cpp
   support/parallel.cpp
+  support/process.cpp
   support/platform_$<IF:$<BOOL:${WIN32}>,windows,posix>.cpp
   support/temporary.cpp
   support/text.cpp
   support/words.cpp
 )
-set_source_files_properties(../runtime/pack.c PROPERTIES LANGUAGE CXX)
+set_source_files_properties(
+  ../runtime/pack.c
+  PROPERTIES
+    LANGUAGE CXX
+    COMPILE_DEFINITIONS [[FATBIN_VERSION1_HEADER="container/solid/version1.h"]]
+)
 fatbin_configure_target(fatbin_core)
 fatbin_compile_together(fatbin_core container "^container/")
 # The macros of the platform's headers stay out of the rest.
 fatbin_compile_together(fatbin_core base "^(image|object|support)/[a-z0-9_]+\\.cpp$")
 target_link_libraries(fatbin_core PUBLIC Fatbin::zstd Fatbin::lz4 Threads::Threads ${CMAKE_DL_LIBS})
+
+add_subdirectory(nvfatbin)
+
+# A subproject has got its tool while configuring.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
+file(
+  GLOB templates
+  CONFIGURE_DEPENDS
+  "${PROJECT_SOURCE_DIR}/templates/*.in"
+  "${PROJECT_SOURCE_DIR}/runtime/pack.c"
+  "${PROJECT_SOURCE_DIR}/runtime/*.h"
+  "${PROJECT_SOURCE_DIR}/runtime/module/fatbin/*.hpp"
+)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${templates})
+set(template_rows "")
+foreach(template IN LISTS templates)
+  cmake_path(GET template FILENAME file_name)
+  file(READ "${template}" text)
+  # MSVC limits the length of one literal.
+  string(REPLACE "\n}\n" "\n}\n)template\" R\"template(" text "${text}")
+  string(APPEND template_rows "      {\"${file_name}\", R\"template(${text})template\"},\n")
+endforeach()
+configure_file(embed/templates.cpp.in templates.cpp @ONLY)
 
 add_library(
   fatbin_internal
@@ -141,6 +150,7 @@ add_library(
   cli/manual_command.cpp
   cli/nvrtc_command.cpp
   cli/pack_command.cpp
+  cli/plan_command.cpp
   cli/same_ptx_command.cpp
   cli/shrink_command.cpp
   cli/step_commands.cpp
@@ -190,6 +200,29 @@ add_library(
   package/listing.cpp
   package/record.cpp
   package/wheel.cpp
+  plan/answers.cpp
+  plan/architectures.cpp
+  plan/checks.cpp
+  plan/context.cpp
+  plan/editors.cpp
+  plan/embedding.cpp
+  plan/embedding_rules.cpp
+  plan/expressions.cpp
+  plan/finishing.cpp
+  plan/flags.cpp
+  plan/front_ends.cpp
+  plan/graph.cpp
+  plan/keywords.cpp
+  plan/modules.cpp
+  plan/options.cpp
+  plan/plan.cpp
+  plan/request.cpp
+  plan/rule_writer.cpp
+  plan/rules.cpp
+  plan/script.cpp
+  plan/settings.cpp
+  plan/tools.cpp
+  plan/variants.cpp
   shrink/batch.cpp
   shrink/choice.cpp
   shrink/coff.cpp
@@ -226,9 +259,14 @@ add_library(
   steps/nvcc_options.cpp
   steps/nvlink.cpp
   steps/nvrtc.cpp
+  steps/ptx_link.cpp
   steps/ptxas.cpp
   steps/step.cpp
   steps/tileiras.cpp
+  toolkit/compilers.cpp
+  toolkit/host.cpp
+  toolkit/regex.cpp
+  toolkit/toolkit.cpp
   "${CMAKE_CURRENT_BINARY_DIR}/templates.cpp"
 )
 fatbin_configure_target(fatbin_internal)
@@ -241,6 +279,8 @@ fatbin_compile_together(
   "^(inspect/(breakdown|diff|kernel_costs|list|totals|treemap)\\.|cli/list_|container/variant_)"
 )
 fatbin_compile_together(fatbin_internal solid "^container/solid/")
+fatbin_compile_together(fatbin_internal plan "^(plan/|cli/plan_)")
+fatbin_compile_together(fatbin_internal toolkit "^(toolkit/|plan/(variants|embedding|answers))")
 include(package/zip.cmake)
 fatbin_compile_together(fatbin_internal shrink "^(shrink/|package/|cli/shrink_)")
 target_link_libraries(fatbin_internal PRIVATE Fatbin::nlohmann_json)
@@ -262,5 +302,3 @@ endif()
 _fatbin_link_statically_if_possible(ZSTD)
 _fatbin_link_statically_if_possible(LZ4)
 target_link_libraries(fatbin_internal PUBLIC fatbin_core)
-
-add_subdirectory(nvfatbin)

@@ -1,5 +1,3 @@
-include_guard(GLOBAL)
-
 # Sets FATBIN_<KEY>_INCLUDE_DIR and FATBIN_<KEY>_LIBRARY for the target platform. Distributions do
 # not agree on CMake packages for these libraries, so the files are looked up. Further arguments are
 # the names of the library.

@@ -1,5 +1,3 @@
-include_guard(GLOBAL)
-
 # Builds runtime/loader, for the tool itself and for a project that builds for another processor.
 
 # The compiler for the target platform, with no option of the project's own: the loader runs before
@@ -44,24 +42,9 @@ function(_fatbin_add_loader part output)
   _fatbin_target_triple(triple)
   _fatbin_loader_compiler(compiler)
   cmake_path(REPLACE_EXTENSION FATBIN_ZSTD_LIBRARY .a OUTPUT_VARIABLE archive)
-  set(
-    options
-    -std=gnu11
-    -D_GNU_SOURCE
-    -Os
-    -fPIC
-    -fvisibility=hidden
-    -ffunction-sections
-  )
+  set(options "-std=gnu11;-D_GNU_SOURCE;-Os;-fPIC;-fvisibility=hidden;-ffunction-sections")
   # It relocates itself, and a stack protector would need a relocation before that.
-  list(
-    APPEND options
-    -fno-stack-protector
-    -fno-asynchronous-unwind-tables
-    -shared
-    -nostdlib
-    -s
-  )
+  list(APPEND options "-fno-stack-protector;-fno-asynchronous-unwind-tables;-shared;-nostdlib;-s")
   list(APPEND options -Wl,-z,noseparate-code,-z,now,-z,relro,-z,noexecstack,-z,text)
   list(APPEND options -Wl,--gc-sections,-Bsymbolic,--exclude-libs,ALL,--build-id=none)
   if(triple MATCHES "^x86_64")
@@ -93,19 +76,18 @@ function(_fatbin_add_loader part output)
   )
 endfunction()
 
-# The options of `fatbin shrink` for SOLID. There are none where the platform cannot have it.
-function(_fatbin_solid_words call target out_words)
+# A target for another processor needs a loader of its own, which this adds to the tool's options.
+function(_fatbin_prepare_solid call target out_words)
   _fatbin_runtime_folder(runtime)
   set_property(TARGET ${target} APPEND PROPERTY INCLUDE_DIRECTORIES "${runtime}/loader/include")
   _fatbin_target_triple(triple)
-  set(words --solid)
-  if(NOT triple MATCHES "-linux$")
+  set(words "${${out_words}}")
+  if(NOT "--solid" IN_LIST words)
     message(
       STATUS
       "Fatbin: ${target} is compressed in the ordinary way, not SOLID: "
       "it needs ELF files for x86-64 or aarch64."
     )
-    set(words "")
   elseif(NOT CMAKE_HOST_LINUX OR NOT triple MATCHES "^${CMAKE_HOST_SYSTEM_PROCESSOR}-")
     set(loader "${CMAKE_BINARY_DIR}/fatbin_loader.so")
     if(NOT TARGET fatbin.loader)

@@ -1,11 +1,4 @@
-include_guard(GLOBAL)
-
-# The code in runtime/, which is compiled for the target platform and goes into users' programs.
-
-function(_fatbin_runtime_folder out_folder)
-  cmake_path(SET folder NORMALIZE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../../runtime")
-  set(${out_folder} "${folder}" PARENT_SCOPE)
-endfunction()
+# The code of runtime/ that embedded fatbins need. The planner's scripts call the last two functions.
 
 # This code is optimised in any build, is not the user's to debug, and must become machine code.
 function(_fatbin_runtime_options language out_options)
@@ -19,14 +12,11 @@ function(_fatbin_runtime_options language out_options)
   set(${out_options} "${options}" PARENT_SCOPE)
 endfunction()
 
-# Adds the object library `name`, which compiles `file` of runtime/ in the first enabled language.
-# Of the folder's options, it takes only those that describe the platform.
-function(_fatbin_add_runtime_objects call name file)
-  _fatbin_source_language("${call}" SOURCE language extension)
+# Of the folder's options, the decoder takes only those that describe the platform.
+function(_fatbin_add_decoder_objects name language extension)
   _fatbin_runtime_folder(runtime)
-  set(source "${CMAKE_CURRENT_BINARY_DIR}/${name}.dir/${name}.${extension}")
-  _fatbin_write("${source}" "#include \"${file}\"\n"
-  )
+  set(source "${CMAKE_CURRENT_BINARY_DIR}/${name}.dir/${name}${extension}")
+  file(CONFIGURE OUTPUT "${source}" CONTENT "#include \"pack.c\"\n")
   add_library(${name} OBJECT EXCLUDE_FROM_ALL "${source}")
 
   _fatbin_get_target(${name} COMPILE_OPTIONS)
@@ -128,21 +118,20 @@ function(_fatbin_private_zstd folder out_archive)
   message(STATUS "Fatbin: SOLID links ${FATBIN_ZSTD_LIBRARY}, since ${reason}.")
 endfunction()
 
-# Defines the record `decoder`: the target that is its OWNER, its OBJECT, and whether that HAS_ZSTD.
-function(_fatbin_add_decoder call)
-  _fatbin_require_zstd()
-  _fatbin_add_runtime_objects("${call}" fatbin.decoder pack.c)
+# The property _FATBIN_OBJECT of fatbin.decoder names the result. It has zstd in it if there is a
+# target fatbin.decoder.link.
+function(_fatbin_add_decoder language extension)
+  _fatbin_add_decoder_objects(fatbin.decoder ${language} ${extension})
   target_include_directories(fatbin.decoder PRIVATE "${FATBIN_ZSTD_INCLUDE_DIR}")
   set(compiled "$<TARGET_OBJECTS:fatbin.decoder>")
+  set_property(TARGET fatbin.decoder PROPERTY _FATBIN_OBJECT "${compiled}")
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/fatbin.decoder.dir")
   _fatbin_private_zstd("${folder}" archive)
   if(archive STREQUAL "")
-    _fatbin_define(decoder OWNER fatbin.decoder OBJECT "${compiled}" HAS_ZSTD FALSE)
     return()
   endif()
 
   _fatbin_config_folder(config)
-  _fatbin_make_folder("${folder}${config}")
   set(object "${folder}${config}/fatbin_decoder.o")
   _fatbin_hiding_options(hiding)
   add_custom_command(
@@ -154,61 +143,67 @@ function(_fatbin_add_decoder call)
     COMMENT "Linking the decoder of solid packs"
     VERBATIM
   )
-  _fatbin_add_owner(fatbin.decoder.link)
-  target_sources(fatbin.decoder.link PRIVATE "${object}")
-  _fatbin_define(decoder OWNER fatbin.decoder.link OBJECT "${object}" HAS_ZSTD TRUE)
+  add_custom_target(fatbin.decoder.link SOURCES "${object}")
+  set_property(TARGET fatbin.decoder.link PROPERTY FOLDER Fatbin)
+  set_property(TARGET fatbin.decoder PROPERTY _FATBIN_OBJECT "${object}")
 endfunction()
 
-# Lets the code of `target` call what runtime/pack.h declares. The decoder becomes one of the
+# Through properties, since target_link_libraries would have to match the signature that the user
+# chose. `passed_on` is what the users of a static library get.
+function(_fatbin_link_privately target library passed_on)
+  set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES "${library}")
+  _fatbin_get_target(${target} TYPE)
+  if(TYPE MATCHES "^(STATIC|OBJECT)_LIBRARY$")
+    set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES "${passed_on}")
+  endif()
+endfunction()
+
+# Lets the source `unpacker` call what runtime/pack.h declares. The decoder becomes one of the
 # target's own objects, so an installed static library needs no other target.
 #
 # An object library can hold no ready-made object, and its objects may be used or installed without
-# what it links. It gets only zstd, and its code includes pack.c with FATBIN_PACK_API as `static`.
-function(_fatbin_link_decoder target)
+# what it links. It gets only zstd, and its unpacker includes pack.c.
+function(_fatbin_use_decoder target unpacker language)
+  _fatbin_require_zstd()
+  _fatbin_runtime_folder(includes)
+  _fatbin_get_target(${target} TYPE)
+  set(in_target TARGET_DIRECTORY ${target} PROPERTIES)
+  if(TYPE STREQUAL "OBJECT_LIBRARY")
+    list(APPEND includes "${FATBIN_ZSTD_INCLUDE_DIR}")
+    _fatbin_runtime_options(${language} options)
+    set_source_files_properties("${unpacker}" ${in_target} COMPILE_OPTIONS "${options}")
+  elseif(NOT TARGET fatbin.decoder)
+    cmake_path(GET unpacker EXTENSION LAST_ONLY extension)
+    _fatbin_add_decoder(${language} ${extension})
+  endif()
+  set_source_files_properties("${unpacker}" ${in_target} INCLUDE_DIRECTORIES "${includes}")
   _fatbin_count(decoder/${target} uses)
   if(uses GREATER 1)
     return()
   endif()
-  _fatbin_get_target(${target} TYPE)
-  if(TYPE STREQUAL "OBJECT_LIBRARY")
-    _fatbin_link_zstd(${target})
-    return()
-  endif()
 
-  if(NOT TARGET fatbin.decoder)
-    _fatbin_add_decoder("SOLID in ${target}")
+  if(NOT TYPE STREQUAL "OBJECT_LIBRARY")
+    get_target_property(object fatbin.decoder _FATBIN_OBJECT)
+    target_sources(${target} PRIVATE "${object}")
+    if(TARGET fatbin.decoder.link)
+      add_dependencies(${target} fatbin.decoder.link)
+      _fatbin_prepare_output("${object}" objects)
+      set(as_object GENERATED TRUE EXTERNAL_OBJECT TRUE)
+      set_source_files_properties(${objects} ${in_target} ${as_object})
+      return()
+    endif()
+    add_dependencies(${target} fatbin.decoder)
   endif()
-  _fatbin_get(decoder OWNER OBJECT HAS_ZSTD)
-  target_sources(${target} PRIVATE "${OBJECT}")
-  _fatbin_order(${target} ${OWNER})
-  if(HAS_ZSTD)
-    _fatbin_expand_configs("${OBJECT}" objects)
-    set(in_target TARGET_DIRECTORY ${target} PROPERTIES)
-    set_source_files_properties(
-      ${objects}
-      ${in_target}
-      GENERATED
-      TRUE
-      EXTERNAL_OBJECT
-      TRUE
-    )
-  else()
-    _fatbin_link_zstd(${target})
-  endif()
+  set(passed_on "$<BUILD_INTERFACE:${FATBIN_ZSTD_LIBRARY}>$<INSTALL_INTERFACE:zstd>")
+  _fatbin_link_privately(${target} "${FATBIN_ZSTD_LIBRARY}" "${passed_on}")
 endfunction()
 
-function(_fatbin_link_zstd target)
-  _fatbin_require_zstd()
-  # Properties, since target_link_libraries would have to match the signature that the user chose.
-  set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES "${FATBIN_ZSTD_LIBRARY}")
-  _fatbin_get_target(${target} TYPE)
-  if(TYPE MATCHES "^(STATIC|OBJECT)_LIBRARY$")
-    set_property(
-      TARGET ${target}
-      APPEND
-      PROPERTY
-        INTERFACE_LINK_LIBRARIES
-          "$<BUILD_INTERFACE:${FATBIN_ZSTD_LIBRARY}>$<INSTALL_INTERFACE:zstd>"
-    )
+# Lets `target` use runtime/module/, which opens the driver with dlopen.
+function(_fatbin_use_module_runtime target)
+  _fatbin_runtime_folder(runtime)
+  target_include_directories(${target} SYSTEM PRIVATE "${runtime}/module")
+  _fatbin_get_global(ENABLED_LANGUAGES)
+  if(CMAKE_DL_LIBS AND ENABLED_LANGUAGES MATCHES "CXX|CUDA")
+    _fatbin_link_privately(${target} "${CMAKE_DL_LIBS}" "$<LINK_ONLY:${CMAKE_DL_LIBS}>")
   endif()
 endfunction()

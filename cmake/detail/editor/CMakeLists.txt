@@ -1,4 +1,5 @@
-# The folder of ../editor.cmake. It borrows a language that is enabled, and none of its settings.
+# The folder of the target that shows kernels to editors. It borrows a language that is enabled, and
+# none of its settings.
 get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
 foreach(language IN ITEMS CXX C CUDA NONE)
   set(borrowed ${language})

@@ -15,7 +15,7 @@ install(
 )
 
 configure_package_config_file(
-  cmake/package/FatbinConfig.cmake.in
+  packaging/FatbinConfig.cmake.in
   FatbinConfig.cmake
   INSTALL_DESTINATION "${package_folder}"
   PATH_VARS CMAKE_INSTALL_LIBDIR
@@ -34,14 +34,10 @@ install(
   FILES "${PROJECT_BINARY_DIR}/FatbinConfig.cmake" "${PROJECT_BINARY_DIR}/FatbinConfigVersion.cmake"
   DESTINATION "${package_folder}"
 )
-install(
-  DIRECTORY cmake runtime templates
-  DESTINATION "${package_folder}"
-  REGEX "/cmake/package$" EXCLUDE
-)
+install(DIRECTORY cmake runtime DESTINATION "${package_folder}")
 install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/fatbin")
-include(cmake/package/fetched.cmake)
-include(cmake/package/manual.cmake)
+include(packaging/fetched.cmake)
+include(packaging/manual.cmake)
 
 set(CPACK_GENERATOR TGZ)
 set(CPACK_PACKAGE_NAME fatbin)

@@ -1,7 +1,7 @@
 # For rattler-build. docs/installing.md has the command.
 package:
   name: fatbin
-  version: 0.2.0
+  version: 0.3.0
 
 source:
   path: ../../..
