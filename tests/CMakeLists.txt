@@ -1,6 +1,7 @@
 find_program(FATBIN_TEST_PYTHON NAMES python3 python REQUIRED DOC "A Python that has pytest")
 
 add_subdirectory(parsers)
+add_subdirectory(unit)
 
 # The tests use the package as users get it: installed, and then moved to an awkward path.
 set(prefix "${CMAKE_CURRENT_BINARY_DIR}/moved préfix")
@@ -16,7 +17,7 @@ set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
 foreach(
   folder
   IN
-  ITEMS cmake gpu parsers slow tool
+  ITEMS cmake gpu parsers slow tool unit
 )
   add_test(
     NAME ${folder}

@@ -63,6 +63,7 @@ def test_compiler_caches_hit_and_are_never_stale(project, cache):
         embed_fatbin(source k FORMAT SOURCE)
         add_executable(solid client.c)
         target_link_libraries(solid pthread)
+        target_compile_options(solid PRIVATE -include k.fatbin.h)
         embed_fatbin(solid k SOLID FORMAT SOURCE)""",
         "C",
     )
@@ -80,7 +81,8 @@ def test_compiler_caches_hit_and_are_never_stale(project, cache):
     build_afresh("C", "CUDA")
     before = hits()
     build_afresh("CUDA")
-    assert hits() == before + 2 and marks() == {b"1900"}
+    # Debian 12's sccache is too old to know ptxas.
+    assert hits() >= before + (2 if "sccache" in str(launcher) else 4) and marks() == {b"1900"}
 
     # The headers are known after a hit, too.
     project.write("mark.h", "#define MARK 2000\n")

@@ -134,7 +134,7 @@ def test_refusals(project):
         ("", clang(14), "is too old"),
         ("", "-DFATBIN_CLANG=/nowhere/clang", "'/nowhere/clang', which is no program"),
         ("", f"-DFATBIN_CLANG={program('g++')}", "is not clang"),
-        ("COMPILE_OPTIONS --offload-arch=sm_80", clang(), "cannot be a compile option"),
+        ("ARCHITECTURES 90 COMPILE_OPTIONS --offload-arch=sm_80", clang(), "cannot be a compile"),
     ]:
         assert message in project.define(fatbins(k=words)).configure_error(option)
     refused = {

@@ -7,7 +7,7 @@ import pytest
 
 from support.packages import BARE_SYSTEM
 from support.project import Project
-from support.tools import ROOT, read, write
+from support.tools import ROOT, read, run, write
 
 PACKAGES = ["libfmt-dev", "nlohmann-json3-dev", "libzstd-dev", "liblz4-dev"]
 
@@ -47,19 +47,27 @@ def test_wrong_copies_are_refused(project, scratch):
         assert f"FETCHCONTENT_SOURCE_DIR_FMT is '{folder}'" in message
 
 
-def test_the_parents_fmt_serves_and_only_wheels_need_libzip(project, scratch):
+def test_the_parents_fmt_and_an_installed_tool_serve(project):
     own = """add_library(own INTERFACE)
         add_library(fmt::fmt-header-only ALIAS own)
         target_compile_definitions(own INTERFACE OWN_FMT)
-        set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-        set(FATBIN_ZIP_INCLUDE_DIR "")"""
-    message = subproject(project, own).configure(f"-DFATBIN_FETCH_FROM={scratch}/gone")
-    assert "will refuse wheels" in message and "libzip-dev" in message
+        set(CMAKE_EXPORT_COMPILE_COMMANDS ON)"""
+    assert "using the installed" in subproject(project, own).configure()
     assert all("-DOWN_FMT" in entry["command"] for entry in commands(project))
 
 
+def test_only_wheels_need_libzip(scratch):
+    options = [
+        "-DBUILD_TESTING=OFF",
+        "-DFATBIN_ZIP_INCLUDE_DIR=",
+        f"-DFATBIN_FETCH_FROM={scratch}/gone",
+    ]
+    message = run("cmake", "-S", ROOT, "-B", "build", "-G", "Ninja", *options).output
+    assert "will refuse wheels" in message and "libzip-dev" in message
+
+
 @pytest.mark.parametrize("generator", ["Ninja", "Ninja Multi-Config"])
-def test_tool_is_optimised_in_every_build_type(scratch, generator):
+def test_c_api_is_optimised_in_every_build_type(scratch, generator):
     own = """set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
         add_compile_options($<$<CONFIG:Debug>:-O0>)"""
     project = subproject(Project(scratch, generator), own)

@@ -20,7 +20,7 @@ int main(void) { return k_fatbin[44]; }
 
 
 def test_libraries_of_separate_projects_keep_their_own_images(scratch):
-    """The projects have even their own name in common."""
+    """The projects, their targets and their fatbins have the same names."""
     forms = {"object": "", "source": "FORMAT SOURCE", "solid": "SOLID"}
     archives = []
     for side, arch in (("a", 80), ("b", 90)):
@@ -28,11 +28,10 @@ def test_libraries_of_separate_projects_keep_their_own_images(scratch):
         project.write("read.c", READER)
         body = f'add_fatbin(k SOURCES "{ptx("80")}" ARCHITECTURES {arch}-real)\n'
         for form, keywords in forms.items():
-            name = f"{side}_{form}"
-            body += f"""add_library({name} STATIC read.c)
-            target_compile_definitions({name} PRIVATE FUNCTION={name} {form.upper()})
-            embed_fatbin({name} k {keywords})\n"""
-            archives.append(project.file(f"lib{name}.a"))
+            body += f"""add_library({form} STATIC read.c)
+            target_compile_definitions({form} PRIVATE FUNCTION={side}_{form} {form.upper()})
+            embed_fatbin({form} k {keywords})\n"""
+            archives.append(project.file(f"lib{form}.a"))
         project.define(body, "C").build()
 
     for form in forms:
@@ -40,8 +39,8 @@ def test_libraries_of_separate_projects_keep_their_own_images(scratch):
         int main(void) {{ return a_{form}() + b_{form}(); }}"""
         run("gcc", project.write("main.c", main), *archives, "-lzstd", "-o", "app")
         run("./app", status=80 + 90)
-    run("gcc", project.write("main.c", DECLARES), project.file("libb_object.a"), "-o", "app")
-    run("./app", status=90)
+    linked = [project.write("main.c", DECLARES), project.file("libobject.a")]
+    assert "undefined reference to `k_fatbin'" in run("gcc", *linked, status=1).stderr
 
 
 def test_program_holds_each_image_once(project):
@@ -54,23 +53,18 @@ def test_program_holds_each_image_once(project):
         int a(void), b(void);
         int main(void) { return k_fatbin[44] == 90 && a() == 80 && b() == 90 ? 7 : 1; }""",
     )
-    project.write("declares.c", DECLARES)
     project.define(
         """add_executable(app main.c)
-        add_executable(declares declares.c)
         embed_fatbin(app b/k.fatbin)
-        embed_fatbin(declares b/k.fatbin)
         foreach(side a b)
           add_library(${side} STATIC read.c)
           target_compile_definitions(${side} PRIVATE FUNCTION=${side})
           embed_fatbin(${side} ${side}/k.fatbin)
         endforeach()
-        target_link_libraries(app a b)
-        target_link_libraries(declares a)""",
+        target_link_libraries(app a b)""",
         "C",
     ).build()
     run(project.file("app"), status=7)
-    run(project.file("declares"), status=90)
     for side in "ab":
         assert read(project.file("app")).count(read(project.source / side / "k.fatbin")) == 1
 

@@ -74,7 +74,7 @@ def test_every_form_and_the_tests_of_a_matrix(project):
 
     ctest = ["ctest", "--test-dir", project.binary, "--output-on-failure", "-R", "k.check"]
     run(*ctest)
-    project.write("k.cu", f"#if TILE == 64\n{KERNEL}#endif\n")
+    project.write("k.cu", f"__device__ int other;\n#if TILE == 64\n{KERNEL}#endif\n")
     project.build()
     errors = [
         line for line in run(*ctest, status="failure").stdout.splitlines() if "error:" in line

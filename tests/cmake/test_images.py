@@ -109,7 +109,8 @@ def test_other_sources(project):
 def test_variants(project, image):
     project.write("k.cu", 'extern "C" __global__ void __raygen__a(T* x) { *x = TILE; }')
     project.define(
-        f"""add_fatbin(k SOURCES k.cu COMPILER nvrtc IMAGE {image} VARIANT T int VARIANT TILE 3 5)
+        f"""add_fatbin(k SOURCES k.cu COMPILER nvrtc IMAGE {image} ARCHITECTURES 75
+          VARIANT T int VARIANT TILE 3 5)
         add_executable(app "{CLIENT}")
         embed_fatbin(app k)""",
         "C",
@@ -135,7 +136,7 @@ def test_mistakes(project):
         (f"{k} IMAGE cubin ARCHITECTURES 80-virtual)", "stands for PTX"),
         (f"{k} IMAGE optix-ir LTO)", "OptiX IR cannot be linked"),
         (f"{k} b.cu IMAGE optix-ir)", "OptiX IR cannot be linked"),
-        (f"{k} b.cu IMAGE ptx)", "PTX only under LTO"),
+        (f"{k} IMAGE cubin)", "not for 75, 80"),
         ("add_fatbin(k SOURCES a.ptx IMAGE optix-ir)", "cannot make the IMAGE optix-ir"),
         ("add_fatbin(k SOURCES a.cubin IMAGE cubin)", "compiled already"),
         ("add_fatbin(k SOURCES a.optixir)", "embed_fatbin with DATA"),

@@ -97,15 +97,21 @@ def test_lto_keeps_ptx_and_the_options(project):
     assert b".debug_info" in only(project.file("debug.fatbin"), "cubin 90").payload
 
 
-def test_missing_ptx_is_announced(project):
+def test_link_keeps_the_ptx(project):
     write_sources(project)
-    project.define("add_fatbin(k SOURCES k.cu own.cu ARCHITECTURES 90)")
-    message = project.configure()
-    assert "the PTX for 90 is not in this fatbin" in message and "Add LTO" in message
-    project.edit("CMakeLists.txt", "90)", "90 NO_PTX)")
-    assert "PTX" not in project.configure()
-    project.edit("CMakeLists.txt", "NO_PTX", "NO_CUBIN")
-    assert "no image is left" in project.configure_error()
+    project.write("lone.cu", "__device__ int lone;")
+    project.define(
+        """add_fatbin(k SOURCES k.cu own.cu ARCHITECTURES 80-virtual 90 LINEINFO)
+        add_fatbin(without SOURCES lone.cu RELOCATABLE ARCHITECTURES 90-real)
+        add_fatbin(implied SOURCES k.cu own.cu ARCHITECTURES 90 LINK_LIBRARIES without)
+        add_fatbin(named SOURCES k.cu own.cu ARCHITECTURES 9.0+PTX LINK_LIBRARIES without
+          EXCLUDE_FROM_ALL)"""
+    )
+    assert "Only the GPUs with machine code" in project.build()
+    assert slots(project.file("k.fatbin")) == ["ptx 80", "cubin 90", "ptx 90"]
+    fatbin("check", project.file("k.fatbin"), "--gpu=80,86,90,120")
+    assert slots(project.file("implied.fatbin")) == ["cubin 90"]
+    assert "without.fatbin has none" in project.build("--target", "named", status="failure")
 
 
 @pytest.mark.parametrize("generator", ["Ninja", "Ninja Multi-Config"])
@@ -141,8 +147,10 @@ def test_installed_library_serves_another_project(scratch, generator):
 def test_device_side_launch_links(project, keywords):
     project.write("k.cu", DEVICE_LAUNCH)
     keywords += " LINK_LIBRARIES CUDA::cudadevrt"
-    project.define(f"add_fatbin(k SOURCES k.cu ARCHITECTURES 90 {keywords})")
-    assert "Name every GPU in ARCHITECTURES" in project.configure()
+    project.define(f"add_fatbin(k SOURCES k.cu ARCHITECTURES 9.0+PTX {keywords})")
+    assert "Name every GPU in ARCHITECTURES" in project.configure_error()
+    project.edit("CMakeLists.txt", "9.0+PTX", "90")
+    project.configure()
     project.build()
     assert {"parent", "_Z5childPi"} <= set(kernels(project.file("k.fatbin")))
 

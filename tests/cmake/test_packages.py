@@ -48,7 +48,8 @@ def test_functions_work_under_old_policies_and_in_other_folders(project):
 def test_cross_subproject_takes_a_host_tool(project):
     cross = ["-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=x86_64"]
     project.define(MAIN_JOB, "C", f'add_subdirectory("{ROOT}" fatbin)')
-    assert "set FATBIN_EXECUTABLE" in project.configure_error(*cross)
+    assert "set FATBIN_EXECUTABLE" in project.configure_error(*cross, "-DCMAKE_PREFIX_PATH=")
+    assert "using the installed" in project.configure()
     assert "is not fatbin 0." in project.configure_error("-DFATBIN_EXECUTABLE=/bin/true")
     project.configure(f"-DFATBIN_EXECUTABLE={FATBIN}")
     assert "fatbin_core" not in project.build()

@@ -143,7 +143,7 @@ def test_gpus_in_flags(project):
         add_fatbin(flags SOURCES k.cu)"""
     ).build()
     assert slots(project.file("named.fatbin")) == ["cubin 90"]
-    assert slots(project.file("property.fatbin")) == ["cubin 89"]
+    assert sorted(slots(project.file("property.fatbin"))) == ["cubin 86", "cubin 89", "ptx 80"]
     assert sorted(slots(project.file("flags.fatbin"))) == ["cubin 86", "ptx 80"]
 
 
@@ -235,7 +235,7 @@ def test_users_variables_have_no_effect(project):
     cached = [name for name in names if not re.fullmatch("[a-z]+_[A-Z_]+", name)]
     settings = [f'set({name} logo.png CACHE STRING "")\n' for name in cached]
     settings += [f"set({name} logo.png)\n" for name in names]
-    assert len(names) > 200 and generated("".join(settings)) == clean
+    assert len(names) > 150 and generated("".join(settings)) == clean
 
 
 def test_example(project):

@@ -149,7 +149,11 @@ def test_settings_without_effect_are_refused(project):
     call = "add_fatbin(k SOURCES ../k.cu ARCHITECTURES 90)\n"
     late = "set_property(SOURCE k.cu TARGET_DIRECTORY k PROPERTY COMPILE_DEFINITIONS LATE)"
     for inside, outside, message in [
-        ("target_compile_options(k INTERFACE -arch=sm_80)", "", "'-arch' on it or its sources"),
+        (
+            "target_compile_options(k INTERFACE -arch=sm_80)",
+            "",
+            "'-arch' cannot be a compile option",
+        ),
         ("target_sources(k INTERFACE ../more.cu)", "", "its INTERFACE sources would not be in it"),
         ("set_property(TARGET k PROPERTY LINK_LIBRARIES m)", "", "its property LINK_LIBRARIES"),
         ("", late, "got after the end of its folder would have no effect"),

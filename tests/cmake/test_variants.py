@@ -1,7 +1,6 @@
 """VARIANT, EXCLUDE_VARIANT and VARIANTS_FILE."""
 
 import json
-import re
 
 import pytest
 
@@ -132,27 +131,26 @@ def test_bad_variants_file(project):
         ("", "is not JSON"),
         ('[{"N": 1}]'.encode("utf-16"), "is saved as UTF-16"),
         ('[{"N": 1}]'.encode("utf-16-be"), "is saved as UTF-16"),
-        ('[{"N": 1},\r\n]\r\n', "has a comma after its last object"),
+        ('[{"N": 1},\r\n]\r\n', "v.json:2: this is not JSON: unexpected ']'"),
         ('{"N": 1}', "v.json:1: expected an array"),
         ("[ ]", "v.json:1: the array is empty"),
         ('[{"N": 1},\n\n2]', "v.json:3: expected an object"),
         ('[{"N": 1},\n{}]', "v.json:2: expected an object"),
-        ('[{"N":\n1},\n{"N": "1"}]', "v.json:3: this variant repeats that of line 1"),
+        ('[{"N":\n1},\n{"N": "1"}]', "v.json:3: this variant repeats number 1"),
         ('[{"N": 1},\n{"M": 1}]', "v.json:2: this variant lacks N"),
         ('[{"N": 1},\n{"M": 1, "N": 2}]', "v.json:2: this variant has M"),
         ('[\n{"N": 1, "N": 2}]', "v.json:2: the variants have the macro N twice"),
         ('[\n{"N": [1]}]', "v.json:2: the value of N must be"),
-        ('[\n{"N": {"M": 1}}]', "v.json:2: expected an object"),
+        ('[\n{"N": {"M": 1}}]', "v.json:2: the value of N must be"),
         ('[\n{"N": null}]', "v.json:2: the value of N must be"),
-        ('[\n{"N": "a;b"}]', "v.json:2: the value 'a b' of N has a semicolon"),
-        ('[\n{"N": 1, // "M": 2\n"O": 3}]', "v.json:2: JSON has no comments"),
+        ('[\n{"N": "a;b"}]', "v.json:2: the value 'a;b' of N has a semicolon"),
+        ('[\n{"N": 1, // "M": 2\n"O": 3}]', "v.json:2: this is not JSON"),
         ('[\n{"a b": 1}]', "v.json:2: 'a b' is not a name"),
     ]:
         project.write("v.json", text)
         assert message in project.configure_error(), text
-    # CMake's parser gives the line's number, or from release 4.5 on its text.
     project.write("v.json", '[\n{"N": 1}\n{"N": 2}]')
-    assert re.search(r'is not JSON: Line 3|is not JSON:.* {"N": 2}] \^', project.configure_error())
+    assert "v.json:3: this is not JSON" in project.configure_error()
 
 
 def test_bad_matrix(project):

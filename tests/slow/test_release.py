@@ -122,7 +122,7 @@ def test_release(scratch):
 
 def test_conda_recipe_builds_and_passes_its_test(scratch):
     builder = dependency("packaging/bin/rattler-build")
-    recipe = ROOT / "cmake/package/conda"
+    recipe = ROOT / "packaging/conda"
     # The recipe must find its own toolkit and libraries.
     env = {"PATH": "/usr/bin:/bin", "CUDAToolkit_ROOT": ""}
     log = run(builder, "build", "--recipe", recipe, "--output-dir", "channel", env=env).output

@@ -7,10 +7,7 @@ from support.project import MAIN_JOB, Project, assert_main_job
 from support.tools import ROOT, program, read, run
 
 SANITIZERS = "-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
-# cmake/test_dependencies.py shows that the tool is otherwise optimised.
-QUICK_TO_COMPILE = (
-    "set_property(TARGET fatbin_core fatbin_internal APPEND PROPERTY COMPILE_OPTIONS -O0)"
-)
+QUICK_TO_COMPILE = "-DCMAKE_CXX_FLAGS_RELEASE=-O0"
 
 
 def assert_parent_is_undisturbed(project):
@@ -32,18 +29,20 @@ def test_fetch_content_from_a_git_url_on_a_system_without_the_libraries(project,
     package = f"""enable_testing()
         include(FetchContent)
         FetchContent_Declare(Fatbin GIT_REPOSITORY {git_url(scratch / "origin")} GIT_TAG main)
-        FetchContent_MakeAvailable(Fatbin)
-        {QUICK_TO_COMPILE}"""
+        FetchContent_MakeAvailable(Fatbin)"""
     solid = "add_library(solid SHARED solid.c)\nembed_fatbin(solid k SOLID)"
     project.write("solid.c", "int solid;")
     project.define(f"{MAIN_JOB}\n{solid}", "C", package)
-    options = [*BARE_SYSTEM, *local_copies(scratch / "mirror")]
-    assert "compiling libzip" in project.configure("-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", *options)
+    options = [*BARE_SYSTEM, *local_copies(scratch / "mirror"), QUICK_TO_COMPILE]
+    output = project.configure(
+        "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", "-DCMAKE_PREFIX_PATH=", *options
+    )
+    assert "building its tool, once" in output and "compiling libzip" in output
     project.build()
     assert_main_job(project)
     assert_parent_is_undisturbed(project)
 
-    tool = project.file("fatbin", "_deps/fatbin-build/tool")
+    tool = project.file("fatbin", "_deps/fatbin-build/host/bin")
     assert not re.search(
         "zstd|lz4|zip|libz|mbed",
         run("ldd", tool, project.file("libsolid.so")).stdout.replace(str(scratch), ""),
@@ -54,37 +53,35 @@ def test_fetch_content_from_a_git_url_on_a_system_without_the_libraries(project,
     assert "k.whl/libsolid.so: 1 container" in run(tool, "list", "k.whl").stdout
 
     shutil.rmtree(scratch / "mirror")
-    assert not re.search("fetching|compiling", project.configure())
+    assert not re.search("fetching|compiling|building", project.configure("-DCMAKE_PREFIX_PATH="))
     assert project.actions() == []
 
 
-def test_add_subdirectory_with_clang_makefiles_and_sanitizers(scratch):
-    """One build serves both subjects, since it takes longer than all that is run from it."""
+def test_add_subdirectory_with_clang_and_makefiles(scratch):
     project = Project(scratch, "Unix Makefiles")
     project.write("api.c", USER_OF_C_API)
     body = f"""{MAIN_JOB}
         add_executable(api api.c)
         target_link_libraries(api Fatbin::nvfatbin_static)
-        {QUICK_TO_COMPILE}"""
+        set_property(TARGET fatbin_core APPEND PROPERTY COMPILE_OPTIONS -O0)"""
     project.define(body, "C CXX", f'enable_testing()\nadd_subdirectory("{ROOT}" fatbin)')
-    project.configure(
-        "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
-        f"-DCMAKE_CXX_COMPILER={program('clang++')}",
-        f"-DCMAKE_CXX_FLAGS={SANITIZERS}",
+    compiler = f"-DCMAKE_CXX_COMPILER={program('clang++')}"
+    assert "using the installed" in project.configure(
+        "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", compiler
     )
     project.build()
     assert_main_job(project)
     run(project.file("api"))
     assert_parent_is_undisturbed(project)
 
-    # The fuzzers' seeds and their seeded mutations, through the fuzzers' own targets.
-    project.edit(
-        "CMakeLists.txt", " fatbin)", f' fatbin)\nadd_subdirectory("{ROOT}/tests/parsers" parsers)'
-    )
-    project.configure()
-    project.build("--target", "fatbin_properties")
-    replay = project.file("fatbin_properties", "parsers")
-    called = run("nm", "--undefined-only", project.binary / "fatbin/tool/libfatbin_internal.a")
+
+def test_parsers_and_units_under_sanitizers():
+    """The fuzzers' seeds and their seeded mutations, through the fuzzers' own targets."""
+    options = [f"-DCMAKE_CXX_COMPILER={program('clang++')}", f"-DCMAKE_CXX_FLAGS={SANITIZERS}"]
+    run("cmake", "-S", ROOT, "-B", "build", "-G", "Ninja", QUICK_TO_COMPILE, *options)
+    run("cmake", "--build", "build", "--target", "fatbin_properties", "fatbin_units")
+    called = run("nm", "--undefined-only", "build/tool/libfatbin_internal.a")
     assert "__asan_report" in called.stdout and "__ubsan_handle" in called.stdout
-    result = run(replay, "--gtest_filter=All/Parser.*", env={"FATBIN_MUTATIONS": 1000})
-    assert re.search(r"PASSED +\] [1-9]", result.stdout)
+    replay = ["build/tests/parsers/fatbin_properties", "--gtest_filter=All/Parser.*"]
+    assert re.search(r"PASSED +\] [1-9]", run(*replay, env={"FATBIN_MUTATIONS": 1000}).stdout)
+    assert re.search(r"PASSED +\] [1-9]", run("build/tests/unit/fatbin_units").stdout)

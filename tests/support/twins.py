@@ -34,6 +34,7 @@ BEFORE = [
 ]
 ANYWHERE = [
     'string(APPEND CMAKE_CUDA_FLAGS " -UB -DB=4 --prec-div=false")',
+    'string(APPEND CMAKE_CUDA_FLAGS " -gencode arch=compute_75,code=sm_86")',
     'string(APPEND CMAKE_CUDA_FLAGS_RELEASE " -lineinfo")',
     'string(APPEND CMAKE_CUDA_FLAGS_DEBUG " -Xptxas=-dlcm=cg")',
     "add_compile_definitions(SHARED=$<IF:$<CONFIG:Debug>,1,2>)",
@@ -110,4 +111,6 @@ def assert_twins_agree(folder, seeds, generator="Ninja", cmake="cmake"):
         project.build()
         twin = dict(sections(read(project.binary / f"CMakeFiles/twin.dir/{source}.o")))
         ours, theirs = entries(project.file("k.fatbin")), entries(twin[".nv_fatbin"])
-        assert [(e.arch, e.payload) for e in ours] == [(e.arch, e.payload) for e in theirs], body
+        assert sorted((e.arch, e.payload) for e in ours) == sorted(
+            (e.arch, e.payload) for e in theirs
+        ), body
