@@ -47,11 +47,11 @@ build/kernels.o: build/kernels.fatbin
 	$(FATBIN) embed $< --name kernels --object $@
 
 # The header holds no data, so a new fatbin is no reason to write it again.
-build/kernels.fatbin.h: build/host_settings | build/kernels.fatbin
-	$(FATBIN) embed build/kernels.fatbin --name kernels --header $@
+build/kernels.fatbin.hpp: build/host_settings | build/kernels.fatbin
+	$(FATBIN) embed build/kernels.fatbin --name kernels --cxx-header $@
 
-build/main.o: main.cpp build/kernels.fatbin.h build/host_settings
-	$(CXX) -Ibuild -isystem $(CUDA_HOME)/include $(CPPFLAGS) $(CXXFLAGS) -MD -MP -c $< -o $@
+build/main.o: main.cpp build/kernels.fatbin.hpp build/host_settings
+	$(CXX) -std=c++17 -Ibuild -isystem $(CUDA_HOME)/include $(CPPFLAGS) $(CXXFLAGS) -MD -MP -c $< -o $@
 
 build/app: build/main.o build/kernels.o
 	$(CXX) $(LDFLAGS) $^ -o $@ -L$(CUDA_HOME)/lib64 -lcudart_static -ldl -lrt -pthread $(LDLIBS)

@@ -1,4 +1,4 @@
-project('app', 'cpp', meson_version: '>=1.0')
+project('app', 'cpp', meson_version: '>=1.0', default_options: ['cpp_std=c++17'])
 
 # sm_N is machine code, and compute_N is PTX, which the driver can compile for later GPUs.
 architectures = ['sm_80', 'sm_90', 'compute_90']
@@ -44,8 +44,8 @@ kernels_object = custom_target(
 # Meson leaves a captured output alone if it is the same, so a kernel edit compiles no host code.
 kernels_header = custom_target(
   input: kernels,
-  output: 'kernels.fatbin.h',
-  command: [fatbin, 'embed', '@INPUT@', '--name', 'kernels', '--header', '-'],
+  output: 'kernels.fatbin.hpp',
+  command: [fatbin, 'embed', '@INPUT@', '--name', 'kernels', '--cxx-header', '-'],
   capture: true,
 )
 

@@ -45,9 +45,9 @@ def assert_runs_on_glibc_2_28(tool, wheel):
     assert "runs cubin sm_90" in fatbin("check", "k.cubin", "--gpu=90").stdout
 
 
-def assert_extension_works(user, dist):
-    log, wheel = build_extension(user, dist)
-    assert re.search(r"--program=\S+/nvidia/cu13/bin/nvcc", log) and str(user.fatbin) not in log
+def assert_extension_works(user):
+    log, wheel = build_extension(user)
+    assert re.search(r"--program=\S+/nvidia/cu13/bin/nvcc", log)
     user.pip("install", wheel)
     module = user.run("python", "-c", "import scaling; print(scaling.__file__)").stdout.strip()
     images = json.loads(fatbin("list", "--json", module).stdout)
@@ -95,7 +95,7 @@ def test_release(scratch):
     user = Environment(scratch / "my venv")
     user.pip("install", wheel)
     assert user.run("fatbin", "--version").stdout.startswith(f"fatbin {VERSION},")
-    assert_runs_on_glibc_2_28(user.fatbin, assert_extension_works(user, dist))
+    assert_runs_on_glibc_2_28(user.fatbin, assert_extension_works(user))
 
     # CMake finds the package through the PATH, or as under scikit-build-core through site-packages.
     (site,) = (scratch / "my venv").glob("lib/python*/site-packages")

@@ -66,11 +66,12 @@ class Environment:
         return self.run(sys.executable, "-m", "pip", "--python", self.python, *words).output
 
 
-def build_extension(user, wheels):
+def build_extension(user):
     """The commands of docs/installing.md. Returns the log of the build, and the shrunk wheel."""
     source = shutil.copytree(ROOT / "examples/python_extension", "extension")
+    user.pip("install", "scikit-build-core", "cmake", "cuda-toolkit[nvcc,nvvm,crt,cudart]==13.0.2")
     log = user.pip(
-        "wheel", "-v", "--find-links", wheels, "--config-settings=build.verbose=true", f"./{source}"
+        "wheel", "-v", "--no-build-isolation", "--config-settings=build.verbose=true", f"./{source}"
     )
     (wheel,) = Path().glob("scaling-*.whl")
     Path("for-hopper").mkdir()

@@ -110,7 +110,7 @@ def test_make(scratch):
     example.build()
     example.build("--question")
     example.variables.append("CXXFLAGS=-O0")
-    assert example.rebuilt() == {"kernels.fatbin.h", "main.o", "app"}
+    assert example.rebuilt() == {"kernels.fatbin.hpp", "main.o", "app"}
 
     # Steps that fail after they have cut a file short: the object, and the list of headers.
     example.write("flaky", 'case $* in *"$CUT"*) : >"$CUT"; exit 1; esac; exec fatbin "$@"')

@@ -52,7 +52,7 @@ def test_packs_are_inputs_too(pack):
     fatbin("embed", pack, old, "--solid", "--compress-mode=speed", "--pack=more.pack")
     assert plain("more.pack") == plain(pack) + plain(old)
     fatbin("embed", old, "--solid", "--pack=same.pack")
-    assert read("same.pack") == read(old)
+    assert read("same.pack").startswith(b"FATSOLID\2") and plain("same.pack") == plain(old)
 
 
 def test_mistakes_are_refused(pack):
@@ -77,7 +77,7 @@ def test_sources_share_a_unity_build(compiler, unity):
         unity,
         """#include "a.h"
         #include "b.h"
-        int main(void) { return a_fatbin_unpack(80, 0) && !b_fatbin_unpack(80, 0) ? 7 : 1; }""",
+        int main(void) { return a_fatbin_unpack_t(80, 0) && !b_fatbin_unpack_t(80, 0) ? 7 : 1; }""",
     )
     run(program(compiler), "-Wall", "-Wextra", "-Werror", unity, "-lzstd", "-o", "app")
     run("./app", status=7)

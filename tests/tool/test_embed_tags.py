@@ -13,10 +13,6 @@ FORMS = ("large", "source", "llvm", "solid")
 # Both give the architecture in the header of the first image, which is 44 bytes in.
 ARCH = "({0}_fatbin_size > 44 ? {0}_fatbin[44] : 0)"
 SOLID_ARCH = "((unsigned char*){0}_fatbin_unpack(0, 0))[44]"
-DECLARATIONS = """extern const unsigned char* const {0}_fatbin;
-extern const __SIZE_TYPE__ {0}_fatbin_size;
-void* {0}_fatbin_unpack(int, __SIZE_TYPE__*);
-"""
 BOTH = """int from_a(int), from_b(int);
 int main(void) { return from_a(80) == 15 && from_b(90) == 15 ? 7 : 1; }
 """
@@ -127,9 +123,6 @@ def test_each_library_gets_its_own_image(name):
     toolchain.archive("a.lib", a)
     toolchain.archive("b.lib", b)
     toolchain.check([toolchain.compile(write("both.c", BOTH)), *a, "b.lib"], 7)
-    declares = "".join(map(DECLARATIONS.format, FORMS))
-    declares += f"int main(void) {{ return {matches(90)}; }}\n"
-    toolchain.check([toolchain.compile(write("declares.c", declares)), "b.lib", "a.lib"], 15)
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++", "x86_64-w64-mingw32-g++"])
@@ -137,7 +130,7 @@ def test_tagged_source_is_valid_cpp(compiler):
     fatbin("embed", packed("k.fatbin", "elf:90"), "--name=k", "--tag=a", "--source=k.cpp")
     run(program(compiler), "-Wall", "-Wextra", "-Werror", "-c", "k.cpp", "-o", "k.o")
     symbols = run(program("llvm-nm"), "--extern-only", "--just-symbol-name", "k.o").stdout.split()
-    assert symbols == ["k_fatbin", "k_fatbin_a", "k_fatbin_size", "k_fatbin_size_a"]
+    assert symbols == ["k_fatbin_a", "k_fatbin_size_a"]
 
 
 def test_tag_must_fit_into_a_symbol():

@@ -131,6 +131,14 @@ def with_bases(pack, bases):
     return bytes(pack)
 
 
+def holding(pack):
+    """A program with this pack in its data, as earlier releases made them."""
+    write("k.pack", pack)
+    write("k.s", '.section .rodata\n.balign 16\n.incbin "k.pack"\n')
+    run("gcc", "-Wa,--noexecstack", "k.s", write("main.c", "int main(void) {}"), "-o", "app")
+    return "app"
+
+
 def test_version_1_has_chains_of_three_links_at_most():
     # Five records share a frame that refers to nothing, and so decodes behind any base.
     whole = read(DATA / "version1.fatpack")
@@ -138,18 +146,14 @@ def test_version_1_has_chains_of_three_links_at_most():
     alone = next(record for record in records if record[12:16] == b"\xff" * 4)
     head = whole[:12] + struct.pack("<I", 5) + whole[16:32]
     pack = with_bases(head + 5 * alone + whole[32 + 5 * 32 :], [-1] * 5)
-    link(write("k.pack", pack))
-    program = read("app")
-    assert pack in program
     for bases, sound in [
         ([-1, 0, 1, 2, 2], True),
         ([-1, 0, 1, 2, 3], False),
         ([1, 2, 3, 4, -1], False),
         ([-1, 0, 1, 4, 3], False),
     ]:
-        write("app", program.replace(pack, with_bases(pack, bases)))
-        run("./app", 0, "out.fatbin", status=0 if sound else 3)
-        assert ("3 deep" in fatbin("check", "app", status=0 if sound else 1).stderr) != sound
+        app = holding(with_bases(pack, bases))
+        assert ("3 deep" in fatbin("check", app, status=0 if sound else 1).stderr) != sound
 
 
 def test_pack_of_version_1_still_opens():
@@ -183,23 +187,19 @@ def test_damage_to_version_2_is_noticed_and_spares_other_images():
     assert slots(unpacked(80)) == ["cubin 80"]
 
 
-def test_damage_is_noticed():
+def test_damage_to_version_1_is_noticed():
     pack = read(DATA / "version1.fatpack")
-    link(DATA / "version1.fatpack")
-    program = read("app")
-    start = program.index(pack)
+    fatbin("check", holding(pack))
     for offset in [8, 12, 16, 24, 40, 300, len(pack) // 2, len(pack) - 1]:
-        flipped = bytearray(program)
-        flipped[start + offset] ^= 0x10
-        write("app", bytes(flipped))
-        run("./app", 90, "out.fatbin", status=3)
-        message = refusal("check", "app")
+        flipped = bytearray(pack)
+        flipped[offset] ^= 0x10
+        message = refusal("check", holding(bytes(flipped)))
         assert ("version 17 is unknown" if offset == 8 else "damaged") in message
 
 
 @pytest.mark.parametrize("form", ["", "FORMAT SOURCE"])
 def test_embed_fatbin_solid(project, form):
-    project.write("client.c", read(DATA / "unpack_client.c"))
+    project.write("client.c", b'#include "k.fatbin.h"\n' + read(DATA / "unpack_client.c"))
     project.write(
         "uses.cpp", '#include "k.fatbin.h"\nvoid* all() { return k_fatbin_unpack(0, nullptr); }'
     )

@@ -9,6 +9,7 @@
 #include "image/compatibility.hpp"
 #include "inspect/prediction.hpp"
 #include "support/lazy.hpp"
+#include "support/text.hpp"
 
 namespace fatbin {
 

@@ -169,9 +169,9 @@ Architectures keep_supported(const std::vector<Pattern>& patterns, Architectures
   for (const Arch arch : std::exchange(wanted.real, {})) {
     const std::set<Arch> ways = ways_to_serve(patterns, arch);
     // From 100 on, a generation has further GPUs, which do not run code with the suffix a.
-    for (auto way = ways.rbegin(); way != ways.rend(); ++way) {
-      wanted.real.insert(*way);
-      if (way->suffix != Suffix::exact || way->sm < 100) {
+    for (const Arch way : std::vector(ways.rbegin(), ways.rend())) {
+      wanted.real.insert(way);
+      if (way.suffix != Suffix::exact || way.sm < 100) {
         break;
       }
     }

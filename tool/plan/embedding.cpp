@@ -167,7 +167,7 @@ std::string Embedded::header() const {
 }
 
 bool joins_device_link(const Record* target) {
-  return is_device_library(target) && !target->has("FATBIN_VARIANT_MACROS") &&
+  return target != nullptr && is_device_library(target) && !target->has("FATBIN_VARIANT_MACROS") &&
          !target->has("FATBIN_IMAGE");
 }
 

@@ -117,8 +117,9 @@ struct Fatbin {
 
   std::vector<Module> modules;
   std::optional<Clang> clang;
-  std::optional<Llvm> llvm;
-  std::optional<Tileiras> tileiras;
+  /// Null unless a source needs them.
+  std::unique_ptr<Llvm> llvm;
+  std::unique_ptr<Tileiras> tileiras;
 
   [[nodiscard]] bool is(std::string_view keyword) const { return keywords.has(keyword); }
   [[nodiscard]] bool uses(FrontEnd front_end) const {

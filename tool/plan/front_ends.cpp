@@ -171,7 +171,7 @@ std::string Compilation::link_libdevice(const Source& source) {
     return linked;
   }
   const std::string library = libdevice(fatbin_);
-  const std::string& program = fatbin_.llvm.value().link;
+  const std::string& program = fatbin_.llvm->link;
   Rule rule{linked,
             formatted("linking {} with libdevice", file_name_of(source.file)),
             {source.file, "--program=" + program, "--libdevice=" + library},
@@ -187,7 +187,7 @@ std::string Compilation::link_libdevice(const Source& source) {
 }
 
 std::string Compilation::compile_llvm(const Source& source, Arch arch) {
-  const Llvm& llvm = fatbin_.llvm.value();
+  const Llvm& llvm = *fatbin_.llvm;
   const auto stage = [&](const std::string& name, std::string_view extension, std::string_view verb,
                          const std::string& input, const Strings& options) {
     const std::string& program = name == "opt" ? llvm.opt : llvm.llc;
@@ -217,7 +217,7 @@ std::string Compilation::compile_llvm(const Source& source, Arch arch) {
 std::string Compilation::assemble(const Source& source, const std::string& portable, Arch arch) {
   const bool is_tile = source.front_end == FrontEnd::tileir;
   const std::string& program =
-      is_tile ? fatbin_.tileiras.value().program : fatbin_.required_toolkit().program("ptxas");
+      is_tile ? fatbin_.tileiras->program : fatbin_.required_toolkit().program("ptxas");
   Rule rule{formatted("{}.{}.cubin", source.stem, arch.name()),
             formatted("assembling {} for sm_{}", is_tile ? file_name_of(source.file) : source.stem,
                       arch.name()),
@@ -232,8 +232,8 @@ std::string Compilation::assemble(const Source& source, const std::string& porta
   fatbin_.context.make_folder(folder.name + folder.config);
   extend(rule.inputs, inputs_of(source, {}));
   extend(rule.words, tileiras_words(fatbin_, rules_));
-  extend(rule.words, {"--known-options=" + join(fatbin_.tileiras.value().options, ","),
-                      "--newest-bytecode=" + fatbin_.tileiras.value().newest_bytecode.name(),
+  extend(rule.words, {"--known-options=" + join(fatbin_.tileiras->options, ","),
+                      "--newest-bytecode=" + fatbin_.tileiras->newest_bytecode.name(),
                       formatted("--remarks-file={}{}/{}.remarks.yaml", folder.name, folder.config,
                                 fatbin_.name)});
   return rules_.add_step("tileiras", rule);

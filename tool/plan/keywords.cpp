@@ -45,8 +45,11 @@ Keywords::Keywords(const Record& call, std::string_view positional)
     for (const std::string& word : words) {
       if (word.find_first_not_of(';') != std::string::npos) {
         std::string& value = values_[keyword];
-        value =
-            value.empty() || !fatbin::has(lists_, keyword) ? word : std::move(value) + ';' + word;
+        if (value.empty() || !fatbin::has(lists_, keyword)) {
+          value = word;
+        } else {
+          value.append(";").append(word);
+        }
       }
     }
   }

@@ -91,7 +91,11 @@ void finish_embeddings(Context& context, const std::deque<Request>& folders) {
 void finish_project(Context& context) {
   std::deque<Request> folders;
   for (const std::string& path : context.request.get("project").list("REQUESTS")) {
-    folders.emplace_back(replace_all(context.host.read(path).value().bytes(), "\t\r\n", "\t\n"));
+    const auto request = context.host.read(path);
+    if (!request) {
+      throw Error("{} is gone; configure again", path);
+    }
+    folders.emplace_back(replace_all(request->bytes(), "\t\r\n", "\t\n"));
   }
   finish_embeddings(context, folders);
 

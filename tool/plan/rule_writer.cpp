@@ -12,13 +12,13 @@ std::string variant_file(const std::string& list, const std::string& key,
 
 RuleWriter::RuleWriter(const Fatbin& fatbin)
     : up(fatbin.variants.macros.empty() ? "" : "../"),
-      label(fatbin.name + (up.empty() ? "" : "-" + variant_key)),
+      label(fatbin.name + (up.empty() ? "" : std::string("-") + variant_key)),
       result(up.empty()
                  ? fatbin.target["FATBIN_FILE"]
                  : variant_file(fatbin.target["FATBIN_FILE"], variant_key, fatbin.extension())),
       fatbin_(fatbin),
       shared_(fatbin.folder()),
-      work_(shared_ + (up.empty() ? "" : "/" + variant_key)),
+      work_(shared_ + (up.empty() ? "" : std::string("/") + variant_key)),
       inputs_of_layers_(fatbin.options_files) {
   if (!options_in_environment(fatbin.context.host).empty()) {
     inputs_of_layers_.push_back(environment_file(fatbin.context.folder));

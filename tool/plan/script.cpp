@@ -9,7 +9,7 @@ std::string Script::text() const {
     for (const std::string& argument : arguments) {
       text += '"';
       for (const char c : argument) {
-        if (c == variant_key.front()) {
+        if (c == *variant_key) {
           text += "${key}";
         } else {
           text.append(c == '\\' || c == '"' || c == '$' ? 1 : 0, '\\').push_back(c);

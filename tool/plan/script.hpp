@@ -9,7 +9,7 @@
 namespace fatbin::plan {
 
 /// Within a loop over variants, this stands for the key of each.
-inline const std::string variant_key = "\x1f";
+inline constexpr const char* variant_key = "\x1f";
 
 struct Script {
   struct Call {

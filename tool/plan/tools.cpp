@@ -31,8 +31,9 @@ void find_llvm(Fatbin& fatbin) {
   if (contains(keywords["OPT_OPTIONS"] + keywords["LLC_OPTIONS"], "-mcpu")) {
     throw Error("-mcpu cannot be among the options. Choose GPUs with ARCHITECTURES.");
   }
-  fatbin.llvm.emplace(fatbin.context.host,
-                      fatbin.call.has("LLC") ? fatbin.call["LLC"] : fatbin.context.folder["LLC"]);
+  fatbin.llvm = std::make_unique<Llvm>(fatbin.context.host, fatbin.call.has("LLC")
+                                                                ? fatbin.call["LLC"]
+                                                                : fatbin.context.folder["LLC"]);
 }
 
 void find_tileiras(Fatbin& fatbin) {
@@ -52,8 +53,9 @@ void find_tileiras(Fatbin& fatbin) {
                      fatbin.required_toolkit().file({"bin/tileiras", "bin/tileiras.exe"}),
                      fatbin.context.folder["TILEIRAS"]};
   std::erase(choices, "");
-  const Tileiras& tileiras =
-      fatbin.tileiras.emplace(fatbin.context.host, choices.empty() ? "" : choices.front());
+  fatbin.tileiras =
+      std::make_unique<Tileiras>(fatbin.context.host, choices.empty() ? "" : choices.front());
+  const Tileiras& tileiras = *fatbin.tileiras;
 
   // It takes no suffix, and decides by itself whether its code is for one GPU only.
   for (const Arch arch : std::exchange(fatbin.gpus.real, {})) {

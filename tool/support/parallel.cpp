@@ -157,8 +157,10 @@ void parallel_for(std::span<const std::uint64_t> sizes,
   Batch batch{work, current_batch != nullptr ? current_batch->pool : own_pool, current_batch};
   batch.failures.resize(sizes.size());
   batch.waiting.resize(sizes.size());
-  std::iota(batch.waiting.rbegin(), batch.waiting.rend(), 0);
-  std::ranges::stable_sort(batch.waiting, {}, [&](std::size_t job) { return sizes[job]; });
+  std::iota(batch.waiting.begin(), batch.waiting.end(), 0);
+  // Jobs are taken from the end: the largest first, and equal ones in their order.
+  std::ranges::sort(batch.waiting, {},
+                    [&](std::size_t job) { return std::pair(sizes[job], ~job); });
   // The threads of a call within a job come on top of those that are busy.
   const std::size_t limit = thread_limit(worthwhile > 1);
   batch.pool.run(batch,
