@@ -4,7 +4,6 @@ import argparse
 import shutil
 import sys
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 import building
 import finished
@@ -16,7 +15,6 @@ import shrinking
 import solid
 import solid_libraries
 import variants
-from chart import draw
 from measure import Row
 
 SUITES: dict[str, Callable[[], Iterator[Row]]] = {
@@ -71,7 +69,6 @@ def table_line(row: Row) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", help=f"some of: {', '.join(SUITES)}; default: all")
-    parser.add_argument("--chart", type=Path, help="also draw the ratios into this SVG file")
     arguments = parser.parse_args()
     for unknown in set(arguments.suites) - set(SUITES):
         parser.error(f"there is no suite '{unknown}'")
@@ -87,8 +84,6 @@ def main() -> int:
         for row in SUITES[name]():
             print(table_line(row), flush=True)
             rows.append(row)
-    if arguments.chart:
-        arguments.chart.write_text(draw(rows))
     return 0 if all(row.met for row in rows) else 1
 
 

@@ -4,7 +4,7 @@ embed_fatbin(<target> <fatbin>... [FORMAT OBJECT|SOURCE|LLVM_IR] [LARGE] [RELOCA
 embed_fatbin(<target> NAME <identifier> HEADERS <file>... [BASE_DIRS <folder>...] [FORMAT <format>])
 
 Links each <fatbin>, an add_fatbin target or a file, into <target>, whose sources can then include
-<name>.fatbin.h. The second form embeds headers for NVRTC. docs/embedding.md describes the keywords.
+<name>.fatbin.h. The second form embeds headers for NVRTC. docs/cmake.md describes the keywords.
 #]=]
 function(embed_fatbin target)
   set(switches LARGE SOLID RELOCATABLE DATA)

@@ -3,7 +3,7 @@ fatbin_for_architectures(<name> <arch>... [SOURCES <file>...] [COMPILE_DEFINITIO
                          [COMPILE_OPTIONS <option>...] [PTXAS_OPTIONS <option>...]
                          [KERNELS <name>...])
 
-Adds sources and settings to some architectures of the fatbin <name>. docs/kernel-libraries.md
+Adds sources and settings to some architectures of the fatbin <name>. docs/cmake.md
 describes which architectures an <arch> stands for.
 #]=]
 function(fatbin_for_architectures name)

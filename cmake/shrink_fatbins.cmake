@@ -4,7 +4,7 @@ shrink_fatbins(<target> [GPUS <arch>...] [KEEP_PTX] [COMPRESS speed|balance|size
 
 Makes the device code of a program, shared library or module smaller after each link. With SOLID,
 all its fatbins become one solid pack, from which each is unpacked on first use.
-docs/shrinking.md describes the keywords.
+docs/cmake.md describes the keywords.
 #]=]
 function(shrink_fatbins target)
   set(switches "KEEP_PTX;SOLID")

@@ -33,7 +33,7 @@ def cuda_path(release):
 
 
 def build_whole_program(release, output, version=22):
-    """The recipe of docs/migrating.md. Returns the commands that clang ran."""
+    """The recipe of docs/troubleshooting.md. Returns the commands that clang ran."""
     # clang always includes these. Only cuRAND has the first, and CUDA 13 lacks the second.
     for header in ("curand_mtgp32_kernel.h", "texture_fetch_functions.h"):
         write(f"empty/{header}", "")

@@ -2,7 +2,7 @@ import re
 
 from support.tools import ROOT, fatbin
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def squeezed(text):
@@ -44,11 +44,8 @@ def test_command_lines_use_real_options():
 
 
 def test_every_keyword_is_described():
-    manual = "".join(
-        (ROOT / f"docs/{page}.md").read_text() for page in ("cmake", "embedding", "shrinking")
-    )
-    files = [*ROOT.glob("cmake/*fatbin*.cmake"), *ROOT.glob("cmake/detail/front_end_*.cmake")]
-    text = "".join(file.read_text() for file in files)
+    manual = (ROOT / "docs/cmake.md").read_text()
+    text = "".join(file.read_text() for file in ROOT.glob("cmake/*.cmake"))
     lists = re.findall(r"(?:set\(|APPEND )\s*(?:switches|values|searched|lists)\s([^)]*)", text)
     lists += re.findall(r"^ *(?:VALUES|LISTS) (.*)", text, re.M)
     lists += re.findall(r"register_front_end\(.* (?:VALUES|LISTS) (\w+)", text)
@@ -64,8 +61,8 @@ def test_every_variable_and_property_is_in_the_table():
 
     # A leading _ marks an internal name, and @ a placeholder.
     names = found(r"(?<![\w@])FATBIN_\w+", "cmake/*.cmake", "cmake/detail/*.cmake")
-    names -= {"FATBIN_OPTIONS", "FATBIN_PACK_API"}  # a keyword, and a macro of the decoder
     names |= found(r'"(FATBIN_\w+)"', "tool/**/*.[ch]pp", "runtime/**/*.[ch]", "runtime/**/*.hpp")
     assert {"FATBIN_NVCC", "FATBIN_FILE", "FATBIN_THREADS", "FATBIN_LOAD_ALL"} <= names
-    first_column = re.findall(r"^\|([^|]*)", (ROOT / "docs/variables.md").read_text(), re.M)
+    pages = (ROOT / "docs/cmake.md").read_text() + (ROOT / "docs/tool.md").read_text()
+    first_column = re.findall(r"^\|([^|]*)", pages, re.M)
     assert set(re.findall(r"\bFATBIN_\w+", " ".join(first_column))) == names

@@ -1,4 +1,4 @@
-// The JSON file that names the fatbins of a matrix. See docs/embedding.md.
+// The JSON file that names the fatbins of a matrix. See docs/tool.md.
 #pragma once
 
 #include <string>

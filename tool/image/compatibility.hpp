@@ -1,4 +1,4 @@
-// Which GPUs and drivers can use an image. docs/troubleshooting.md lists these rules.
+// Which GPUs and drivers can use an image. docs/inspecting.md lists these rules.
 #pragma once
 
 #include <cstdint>

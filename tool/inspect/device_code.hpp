@@ -1,5 +1,5 @@
 // The one rule for what a GPU runs from a file. `check`, `shrink` and its verification all ask
-// here. docs/troubleshooting.md states it for users.
+// here. docs/inspecting.md states it for users.
 #pragma once
 
 #include <map>

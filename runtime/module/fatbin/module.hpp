@@ -1,4 +1,4 @@
-// Typed kernels and variables of a fatbin, found by their source names. See docs/launching.md.
+// Typed kernels and variables of a fatbin, found by their source names. See docs/api.md.
 #pragma once
 
 #include "kernel.hpp"

@@ -1,4 +1,4 @@
-/* Fatbin's implementation of the nvFatbin C API: builds a fatbin in memory. See docs/c-api.md.
+/* Fatbin's implementation of the nvFatbin C API: builds a fatbin in memory. See docs/api.md.
  *
  * The add functions copy their input, and one that fails leaves the handle as it was. Separate
  * handles may be used from separate threads; one handle must not be used from two at once. */
@@ -23,11 +23,14 @@ extern "C" {
 
 typedef enum {
   NVFATBIN_SUCCESS = 0,
+  /* The input is of another kind, or nvFatbinSize has not been called since the last add. */
   NVFATBIN_ERROR_INTERNAL = 1,
   NVFATBIN_ERROR_ELF_ARCH_MISMATCH = 2,
+  /* Not an ELF file, or one of the wrong class. */
   NVFATBIN_ERROR_ELF_SIZE_MISMATCH = 3,
   NVFATBIN_ERROR_MISSING_PTX_VERSION = 4,
   NVFATBIN_ERROR_NULL_POINTER = 5,
+  /* The image exceeds the bounds of docs/limits.md. */
   NVFATBIN_ERROR_COMPRESSION_FAILED = 6,
   NVFATBIN_ERROR_COMPRESSED_SIZE_EXCEEDED = 7,
   NVFATBIN_ERROR_UNRECOGNIZED_OPTION = 8,
@@ -38,6 +41,7 @@ typedef enum {
   NVFATBIN_ERROR_PTX_ARCH_MISMATCH = 13,
   NVFATBIN_ERROR_MISSING_FATBIN = 14,
   NVFATBIN_ERROR_INVALID_INDEX = 15,
+  /* The same relocatable PTX was added twice. */
   NVFATBIN_ERROR_IDENTIFIER_REUSE = 16,
   NVFATBIN_ERROR_INTERNAL_PTX_OPTION = 17
 } nvFatbinResult;
@@ -66,7 +70,7 @@ FATBIN_NVFATBIN_API nvFatbinResult nvFatbinAddCubin(nvFatbinHandle handle, const
                                                     const char* identifier);
 
 /* `link_options`, which may be null, is one string such as "-maxreg 32" that nvlink reads when it
- * generates code from the LTO IR. */
+ * generates code from the LTO IR. Settings for arithmetic have no effect there. */
 FATBIN_NVFATBIN_API nvFatbinResult nvFatbinAddLTOIR(nvFatbinHandle handle, const void* code,
                                                     size_t size, const char* arch,
                                                     const char* identifier,
