@@ -4,7 +4,7 @@ package:
   version: 0.3.0
 
 source:
-  path: ../../..
+  path: ../..
 
 build:
   number: 0

@@ -48,4 +48,4 @@ def test_three_800_mib_fatbins_link_into_one_library(project):
     run(project.file("app"))
     assert os.path.getsize(project.file("liblarge.so")) > 3 * SIZE
     report = fatbin("check", project.file("liblarge.so"), "--gpu=90").stdout
-    assert "sm_90 runs cubin sm_90 in 3 of 3 containers" in report
+    assert "3 images verified" in report and "sm_90 runs cubin sm_90\n" in report

@@ -134,7 +134,7 @@ def with_bases(pack, bases):
 def holding(pack):
     """A program with this pack in its data, as earlier releases made them."""
     write("k.pack", pack)
-    write("k.s", '.section .rodata\n.balign 16\n.incbin "k.pack"\n')
+    write("k.s", '.section .fatpack,"a"\n.balign 16\n.incbin "k.pack"\n')
     run("gcc", "-Wa,--noexecstack", "k.s", write("main.c", "int main(void) {}"), "-o", "app")
     return "app"
 
@@ -200,14 +200,15 @@ def test_damage_to_version_1_is_noticed():
 @pytest.mark.parametrize("form", ["", "FORMAT SOURCE"])
 def test_embed_fatbin_solid(project, form):
     project.write("client.c", b'#include "k.fatbin.h"\n' + read(DATA / "unpack_client.c"))
+    project.write("nothing.c", "int nothing;")
     project.write(
         "uses.cpp", '#include "k.fatbin.h"\nvoid* all() { return k_fatbin_unpack(0, nullptr); }'
     )
     project.define(
         f"""add_fatbin(k SOURCES k.cu ARCHITECTURES 80-real 90-real COMPRESS size)
-        add_library(holder STATIC uses.cpp)
+        add_library(holder STATIC uses.cpp client.c)
         embed_fatbin(holder k SOLID {form})
-        add_executable(app client.c)
+        add_executable(app nothing.c)
         target_link_libraries(app holder pthread)""",
         "C CXX",
     )
