@@ -1,6 +1,6 @@
 #[=[
 shrink_fatbins(<target> [GPUS <arch>...] [KEEP_PTX] [COMPRESS speed|balance|size]
-               [MIN_DRIVER <version>] [SOLID] [CONFIGURATIONS <config>...])
+               [MIN_DRIVER <version>] [SOLID] [STRIP lineinfo|debug] [CONFIGURATIONS <config>...])
 
 Makes the device code of a program, shared library or module smaller after each link. With SOLID,
 all its fatbins become one solid pack, from which each is unpacked on first use.
@@ -8,7 +8,7 @@ docs/cmake.md describes the keywords.
 #]=]
 function(shrink_fatbins target)
   set(switches "KEEP_PTX;SOLID")
-  set(values "COMPRESS;MIN_DRIVER")
+  set(values "COMPRESS;MIN_DRIVER;STRIP")
   set(lists "GPUS;CONFIGURATIONS")
   cmake_parse_arguments(PARSE_ARGV 1 arg "${switches}" "${values}" "${lists}")
   cmake_parse_arguments(PARSE_ARGV 1 all "" "" "")
@@ -37,8 +37,21 @@ function(shrink_fatbins target)
   if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
     string(MD5 settings "${words};${arg_CONFIGURATIONS}")
     target_link_options(${target} PRIVATE "$<HOST_LINK:LINKER:-Lfatbin-shrink-${settings}>")
+    if(calls EQUAL 1)
+      _fatbin_allow_large_link(${target} "${tool}")
+    endif()
   endif()
   _fatbin_run_after_link(${target} ${calls} "${command}")
+endfunction()
+
+# The linker is not known here, and only some take the script that a link past 2 GiB needs. So the
+# tool runs the link, and adds the script once the link has overflowed.
+function(_fatbin_allow_large_link target tool)
+  _fatbin_get_target(${target} RULE_LAUNCH_LINK SOURCE_DIR)
+  get_directory_property(of_folder DIRECTORY "${SOURCE_DIR}" RULE_LAUNCH_LINK)
+  if(NOT RULE_LAUNCH_LINK AND NOT of_folder AND NOT tool MATCHES "[\"$`\\]")
+    set_property(TARGET ${target} PROPERTY RULE_LAUNCH_LINK "\"${tool}\" step link --")
+  endif()
 endfunction()
 
 # CMake adds a step to a link only in the target's own folder. Elsewhere a target does the work.

@@ -22,7 +22,7 @@ ruff check
 mypy bench
 
 # Dependencies run one way: a folder may include only from itself and from those after it.
-layers=(cli nvfatbin plan steps shrink toolkit package inspect embed cuda container image object support)
+layers=(cli nvfatbin plan steps shrink rewrite toolkit package inspect embed cuda container image object support)
 for index in "${!layers[@]}"; do
   earlier=$(IFS='|'; echo "${layers[*]:0:index}")
   if [ -n "$earlier" ] && grep -rnE "#include \"($earlier)/" "tool/${layers[index]}"; then

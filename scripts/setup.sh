@@ -157,7 +157,7 @@ debian_sources() (
 if [ "$level" != demo ]; then
   meanwhile test_python
   meanwhile once cuda-newest cuda_wheels \
-    'cuda-toolkit[nvcc,cccl,cudart,nvrtc,nvjitlink,nvfatbin,cuobjdump,tileiras]==13.5.0'
+    'cuda-toolkit[nvcc,cccl,cudart,nvrtc,nvjitlink,nvfatbin,cuobjdump,tileiras]==13.5.0' 'nvidia-cuda-nvdisasm==13.5.*'
   packages=(git clang lld ccache time dpkg-dev file elfutils patchelf gdb)
   packages+=(bash-completion zsh mandoc groff-base)
   if [ "$level" = all ]; then

@@ -174,6 +174,7 @@ add_library(
   embed/include_file.cpp
   embed/tables.cpp
   embed/template.cpp
+  image/debug_data.cpp
   inspect/amounts.cpp
   inspect/breakdown.cpp
   inspect/coverage.cpp
@@ -223,35 +224,41 @@ add_library(
   plan/settings.cpp
   plan/tools.cpp
   plan/variants.cpp
+  rewrite/annex.cpp
+  rewrite/coff.cpp
+  rewrite/destinations.cpp
+  rewrite/elf_object.cpp
+  rewrite/elf_sections.cpp
+  rewrite/header_room.cpp
+  rewrite/imports.cpp
+  rewrite/in_place.cpp
+  rewrite/linked_elf.cpp
+  rewrite/loader_image.cpp
+  rewrite/loader_site.cpp
+  rewrite/mentions.cpp
+  rewrite/own_loader.cpp
+  rewrite/packable.cpp
+  rewrite/pointers.cpp
+  rewrite/progress.cpp
+  rewrite/replacements.cpp
+  rewrite/shared_decoder.cpp
+  rewrite/slots.cpp
+  rewrite/storing.cpp
+  shrink/assemble.cpp
+  shrink/assembly.cpp
   shrink/batch.cpp
   shrink/choice.cpp
-  shrink/coff.cpp
-  shrink/destinations.cpp
-  shrink/elf_object.cpp
-  shrink/elf_sections.cpp
-  shrink/header_room.cpp
-  shrink/imports.cpp
-  shrink/linked_elf.cpp
-  shrink/loader_image.cpp
-  shrink/loader_site.cpp
-  shrink/mentions.cpp
   shrink/oldest_driver.cpp
   shrink/outcome.cpp
-  shrink/own_loader.cpp
-  shrink/packable.cpp
-  shrink/pointers.cpp
-  shrink/progress.cpp
-  shrink/replacements.cpp
-  shrink/shared_decoder.cpp
   shrink/shrink.cpp
-  shrink/slots.cpp
-  shrink/storing.cpp
+  shrink/strip.cpp
   shrink/verify.cpp
   steps/clang.cpp
   steps/clang_options.cpp
   steps/compile_options.cpp
   steps/depfile.cpp
   steps/gpu_test.cpp
+  steps/host_link.cpp
   steps/later_stages.cpp
   steps/llvm.cpp
   steps/merge.cpp
@@ -263,6 +270,7 @@ add_library(
   steps/ptxas.cpp
   steps/step.cpp
   steps/tileiras.cpp
+  toolkit/assemblers.cpp
   toolkit/compilers.cpp
   toolkit/host.cpp
   toolkit/regex.cpp
@@ -282,9 +290,10 @@ fatbin_compile_together(fatbin_internal solid "^container/solid/")
 fatbin_compile_together(fatbin_internal plan "^(plan/|cli/plan_)")
 fatbin_compile_together(fatbin_internal toolkit "^(toolkit/|plan/(variants|embedding|answers))")
 include(package/zip.cmake)
-fatbin_compile_together(fatbin_internal shrink "^(shrink/|package/|cli/shrink_)")
+fatbin_compile_together(fatbin_internal shrink "^(shrink/|package/|cli/shrink_|image/)")
+fatbin_compile_together(fatbin_internal rewrite "^rewrite/")
 target_link_libraries(fatbin_internal PRIVATE Fatbin::nlohmann_json)
-include(shrink/own_loader.cmake)
+include(rewrite/own_loader.cmake)
 
 add_executable(fatbin_tool cli/main.cpp)
 add_executable(Fatbin::fatbin ALIAS fatbin_tool)

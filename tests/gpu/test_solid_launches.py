@@ -90,7 +90,9 @@ def test_tools_find_the_kernel_and_its_line(runtime):
     report = run(
         program("ncu"), "--page=source", "--print-source=cuda,sass", "./app", status=None, env=env
     ).output
-    assert "faulty" in report, report
+    if "ERR_NVGPUCTRPERM" not in report:
+        assert "faulty.cu" in report, report
+    print(report[:1000])
 
 
 def test_setuptools_example():

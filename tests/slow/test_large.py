@@ -1,10 +1,8 @@
 import os
-import struct
 
-from support.samples import packed
-from support.tools import fatbin, read, run
+from support.large import SIZE, assert_is_large, define_large_library, write_large_fatbin
+from support.tools import fatbin, run
 
-SIZE = 800 << 20
 READER = """#include <string.h>
 #include "a.fatbin.h"
 #include "b.fatbin.h"
@@ -17,17 +15,6 @@ int all_there(void) {
          holds(c_fatbin, c_fatbin_size, 'c');
 }
 """
-
-
-def write_large_fatbin(path):
-    """A real cubin with much padding, as a sparse file."""
-    head = bytearray(read(packed("small.fatbin", "elf:90")))
-    struct.pack_into("<Q", head, 8, SIZE - 16)
-    struct.pack_into("<Q", head, 24, SIZE - 80)
-    with open(path, "wb") as file:
-        file.write(head)
-        file.seek(SIZE - 1)
-        file.write(path.stem.encode())
 
 
 def test_three_800_mib_fatbins_link_into_one_library(project):
@@ -49,3 +36,17 @@ def test_three_800_mib_fatbins_link_into_one_library(project):
     assert os.path.getsize(project.file("liblarge.so")) > 3 * SIZE
     report = fatbin("check", project.file("liblarge.so"), "--gpu=90").stdout
     assert "3 images verified" in report and "sm_90 runs cubin sm_90\n" in report
+
+
+def test_shrink_fatbins_cures_a_link_past_2_gib(project):
+    define_large_library(project, "#shrink_fatbins(ops GPUS 90)")
+    assert "relocation truncated to fit" in project.build_error()
+    project.edit("CMakeLists.txt", "#", "")
+    project.build()
+    assert_is_large(project.file("libops.so"))
+    run(project.file("app"), status=77, env={"CUDA_VISIBLE_DEVICES": ""})
+    project.configure("-DCMAKE_SHARED_LINKER_FLAGS=-fuse-ld=gold")
+    assert "link with GNU ld or lld" in project.build_error()
+    project.configure("-DCMAKE_SHARED_LINKER_FLAGS=-fuse-ld=lld")
+    project.build()
+    run(project.file("app"), status=77, env={"CUDA_VISIBLE_DEVICES": ""})

@@ -32,7 +32,7 @@ extern "C" __global__ void g(int* x) { *x = (char)*x; }
 # They choose the GPUs, the kind of result or its place, which are Fatbin's to choose.
 NOT_FOR_USERS = """cuda cubin fatbin ptx optix-ir ltoir E M MM MF MT c dc dw dlink r link lib
     run o odir x dryrun clean fdevice-syntax-only code-ls arch-ls h V arch code gencode rdc
-    dlto lto optf tile-only tilebc tilecubin tilefatbin""".split()
+    dlto lto optf enable-tile tile-only tilebc tilecubin tilefatbin""".split()
 
 # For the options whose help lists no values.
 VALUES = {

@@ -39,7 +39,16 @@ def local_copies(mirror):
 
 def git_url(folder):
     """The URL of a new repository with the sources as they are now, on the branch main."""
-    for part in ("cmake", "docs", "examples", "packaging", "runtime", "scripts", "templates", "tool"):
+    for part in (
+        "cmake",
+        "docs",
+        "examples",
+        "packaging",
+        "runtime",
+        "scripts",
+        "templates",
+        "tool",
+    ):
         shutil.copytree(ROOT / part, folder / part)
     for file in ROOT.iterdir():
         if file.is_file() and file.name != ".git":

@@ -54,7 +54,8 @@ def link(compiler, form, options, more=""):
 
 def complaints(file):
     text = run(program("eu-elflint"), "--gnu-ld", file, status=None).output
-    return set(re.sub(r"\d+", "", text).splitlines())
+    # mold gives that section the offset 0, so that it seems to lie in the first segment.
+    return set(re.sub(r"\d+|.*relro_padding.*", "", text).split("\n"))
 
 
 def hardening(file):
@@ -104,6 +105,62 @@ def test_file_gets_smaller_and_still_works(compiler, form, options):
     write(file, shrunk)
     run(program("patchelf"), "--set-rpath", "/a/rather/long/path" * 10, file)
     assert_only_for_90(dumped(*command))
+
+
+@pytest.mark.parametrize("compiler, form, options", CASES, ids=lambda value: str(value)[:40])
+def test_file_grows_and_still_works(compiler, form, options):
+    file, command = link(compiler, form, options)
+    before, known, properties = len(read(file)), complaints(file), hardening(file)
+    expected = ["cubin 80", "cubin 86", "cubin 90", "ptx 80"]
+    for gpu in (120, 100):
+        assert "cannot" not in fatbin("assemble", file, f"--gpu={gpu}", "--in-place").stdout
+        expected.append(f"cubin {gpu}")
+        assert slots(dumped(*command)) == expected * 3
+        assert complaints(file) <= known and hardening(file) == properties
+    assert len(read(file)) < before + (300_000 if "aarch64" in compiler else 50_000)
+    assert listed_images(cuobjdump("-lelf", file)).count("sm_120.cubin") == 3
+
+    grown = read(file)
+    assert run(compiler.replace("g++", "strip"), file).output == ""
+    assert slots(dumped(*command)) == expected * 3
+    write(file, grown)
+    run(program("patchelf"), "--set-rpath", "/a/rather/long/path" * 10, file)
+    assert slots(dumped(*command)) == expected * 3
+    write(file, grown)
+    shrink(file, "--gpu=90", "--in-place")
+    assert len(read(file)) < before
+    assert_only_for_90(dumped(*command))
+
+
+def test_container_that_cannot_move_stays_while_the_others_grow():
+    file, command = link("g++", "shared", [], more=".text\nlea data1(%rip), %rax\n")
+    output = fatbin("assemble", file, "--gpu=120", "--in-place").stdout
+    assert "container 1 (kernel k1) cannot be given machine code" in output
+    for _ in range(2):
+        assert ["cubin 120" in one for one in containers_in(dumped(*command))] == [
+            True,
+            False,
+            True,
+        ]
+        fatbin("check", file, "--gpu=90")
+        assert run("strip", file).output == ""
+
+
+def test_private_containers_of_nvidias_libraries_are_pruned_where_they_are():
+    table = f""".section .rodata
+        .balign 8
+        other: .incbin "{packed("other.fatbin", "elf:100", "elf:90")}"
+        entered: .incbin "{packed("entered.fatbin", "elf:100")}"
+        .data
+        .quad other, entered + 80"""
+    for name in ("k", "cublas"):
+        file, _ = link("g++", "shared", [f"-Wl,-soname,lib{name}.so"], more=table)
+        shrink(file, "--gpu=90", "--in-place")
+        private = section(file, ".rodata")
+        assert read("entered.fatbin") in private
+        assert (read("other.fatbin") in private) == (name == "k")
+    kept = read(packed("kept.fatbin", "elf:90"))
+    assert kept.ljust(len(read("other.fatbin")), b"\0") + read("entered.fatbin") in private
 
 
 @pytest.mark.parametrize("form", FORMS)

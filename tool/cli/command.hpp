@@ -28,6 +28,7 @@ Command diff_command();
 Command extract_command();
 Command repack_command();
 Command shrink_command();
+Command assemble_command();
 Command check_command();
 Command same_ptx_command();
 Command nvrtc_command();

@@ -26,9 +26,9 @@ std::string wrapped(std::string head, std::string_view text) {
 }  // namespace
 
 std::vector<Command> public_commands() {
-  return {embed_command(),  list_command(),       diff_command(),  extract_command(),
-          repack_command(), shrink_command(),     check_command(), same_ptx_command(),
-          nvrtc_command(),  completion_command(), manual_command()};
+  return {embed_command(),    list_command(),   diff_command(),       extract_command(),
+          repack_command(),   shrink_command(), assemble_command(),   check_command(),
+          same_ptx_command(), nvrtc_command(),  completion_command(), manual_command()};
 }
 
 std::vector<Command> documented_commands() {

@@ -1,5 +1,6 @@
 #include "cli/command.hpp"
 #include "cli/common_options.hpp"
+#include "shrink/assembly.hpp"
 #include "shrink/batch.hpp"
 #include "support/file.hpp"
 #include "support/platform.hpp"
@@ -33,9 +34,16 @@ ShrinkOptions shrink_options(const Arguments& arguments) {
   if (options.solid) {
     options.mode = options.mode.value_or(CompressMode::balance);
   }
-  if (options.gpus.empty() && !options.mode && !options.driver) {
+  if (const auto what = arguments.value("strip")) {
+    if (!is_one_of(lower_case(*what), "lineinfo debug")) {
+      throw Error("--strip takes lineinfo or debug, not '{}'", *what);
+    }
+    options.strip = lower_case(*what) == "debug" ? Strip::debug : Strip::lineinfo;
+  }
+  if (options.gpus.empty() && !options.mode && !options.driver && !options.strip) {
     throw Error(
-        "say what to do: name the GPUs to keep with --gpu, or give --solid or a --compress-mode");
+        "say what to do: name the GPUs to keep with --gpu, or give --solid, --strip or a "
+        "--compress-mode");
   }
   return options;
 }
@@ -51,8 +59,7 @@ Destinations::Form form_of_output(const Arguments& arguments) {
   return arguments.has("output") ? copy : arguments.has("in-place") ? in_place : dry_run;
 }
 
-int run_shrink(const Arguments& arguments) {
-  const ShrinkOptions options = shrink_options(arguments);
+int rewrite_files(const Arguments& arguments, const ShrinkOptions& options) {
   // libzip converts the time of a wheel's member to local time and back, which can shift it.
   set_environment("TZ", "UTC0");
   const std::string output = arguments.value("output").value_or("");
@@ -83,14 +90,45 @@ int run_shrink(const Arguments& arguments) {
   return 0;
 }
 
+int run_assemble(const Arguments& arguments) {
+  ShrinkOptions options{.driver = driver_version(arguments), .skipped = arguments.values("skip")};
+  for (const Arch& gpu : architectures(arguments, "gpu")) {
+    options.gpus.push_back(gpu.sm);
+  }
+  if (options.gpus.empty()) {
+    throw Error("name the GPUs to assemble for, as in --gpu 120");
+  }
+  Assemblers assemblers(arguments.value("ptxas"), arguments.operands());
+  Assembly assembly(assemblers);
+  options.assembly = &assembly;
+  return rewrite_files(arguments, options);
+}
+
+constexpr auto repeated = Option::Count::many;
+
+Options with_output_options(Options options) {
+  options.insert(
+      options.end(),
+      {{"skip", "", "NAME", "Leave the files of this name in folders and wheels as they are.",
+        repeated},
+       {"output", "o", "PATH",
+        "Write the result to this file or folder. With several inputs, this is the folder that "
+        "gets them all."},
+       {"in-place", "", "", "Replace each file with its new version."},
+       {"keep-time", "", "", "Give each result the modification time of its input."},
+       {"dry-run", "", "", "Show the sizes before and after, and change nothing."}});
+  return options;
+}
+
 }  // namespace
 
 Command shrink_command() {
-  constexpr auto repeated = Option::Count::many;
-  return {"shrink",
-          "PATH... (-o OUT | --in-place | --dry-run) [options]",
-          "Make the device code in libraries, programs, wheels and folders smaller.",
-          Command::Operands::several,
+  return {
+      "shrink",
+      "PATH... (-o OUT | --in-place | --dry-run) [options]",
+      "Make the device code in libraries, programs, wheels and folders smaller.",
+      Command::Operands::several,
+      with_output_options(
           {{"gpu", "", "ARCH,...",
             "Keep only the images that these GPUs would run. Write them like 80,90, 8.6, H100 or "
             "native.",
@@ -101,21 +139,32 @@ Command shrink_command() {
             "oldest driver reads that."},
            {"solid", "", "",
             "Compress all fatbins of a Linux library or program together, and add a loader that "
-            "unpacks "
-            "each on first use. Every GPU stays."},
+            "unpacks each on first use. Every GPU stays."},
            {"loader", "", "FILE",
             "With --solid, use this loader, as for files of another processor than the tool's."},
            {"driver", "", "VERSION",
             "The CUDA version of the oldest driver that must load the result, such as 12.2."},
-           {"skip", "", "NAME", "Leave the files of this name in folders and wheels as they are.",
-            repeated},
-           {"output", "o", "PATH",
-            "Write the result to this file or folder. With several inputs, this is the folder that "
-            "gets them all."},
-           {"in-place", "", "", "Replace each file with its smaller version."},
-           {"keep-time", "", "", "Give each result the modification time of its input."},
-           {"dry-run", "", "", "Show what would be saved, and change nothing."}},
-          run_shrink};
+           {"strip", "", "lineinfo|debug",
+            "Remove line tables, or all debug data, from cubins and PTX."}}),
+      [](const Arguments& arguments) {
+        return rewrite_files(arguments, shrink_options(arguments));
+      }};
+}
+
+Command assemble_command() {
+  return {"assemble",
+          "PATH... --gpu ARCH,... (-o OUT | --in-place | --dry-run) [options]",
+          "Add machine code wherever a GPU would have to compile PTX. Nothing is removed.",
+          Command::Operands::several,
+          with_output_options(
+              {{"gpu", "", "ARCH,...",
+                "Assemble for these GPUs. Write them like 80,90, 8.6, H100 or native.", repeated},
+               {"ptxas", "", "FILE",
+                "Run this ptxas, in place of one from a toolkit or from NVIDIA's wheels."},
+               {"driver", "", "VERSION",
+                "The CUDA version of the oldest driver that must load the result. By default, that "
+                "is the major release that built each file."}}),
+          run_assemble};
 }
 
 }  // namespace fatbin

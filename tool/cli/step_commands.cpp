@@ -7,6 +7,7 @@
 #include "plan/fatbin.hpp"
 #include "steps/clang.hpp"
 #include "steps/gpu_test.hpp"
+#include "steps/host_link.hpp"
 #include "steps/llvm.hpp"
 #include "steps/merge.hpp"
 #include "steps/nvcc.hpp"
@@ -365,6 +366,13 @@ std::vector<Command> step_commands() {
          write_gpu_resources(arguments.operands().front());
          return 0;
        }},
+      {"step link",
+       "-- COMMAND...",
+       "Link a program or library, however large its device code is.",
+       none,
+       {},
+       [](const Arguments& arguments) { return run_host_link(arguments.passed_on()); },
+       true},
       {"step gpu-test",
        "-- COMMAND...",
        "Run a test on the GPU that CTest chose.",

@@ -42,15 +42,18 @@ std::vector<std::string_view> kernel_symbols(Bytes cubin) {
   return names;
 }
 
-/// Sections for memory that starts out undefined have a size but no bytes, under several types.
 bool holds_code_or_data(const elf::SectionHeader& section, std::string_view name) {
-  consume(name, ".nv.merc");
-  return section.type != elf::section_nobits && section.type != elf::section_strtab &&
-         name != ".symtab" && name != ".nv.global" && !name.starts_with(".nv.shared") &&
-         !name.starts_with(".nv.local");
+  return !is_undefined_memory(section, name) && section.type != elf::section_strtab &&
+         name != ".symtab" && name != ".nv.merc.symtab";
 }
 
 }  // namespace
+
+bool is_undefined_memory(const elf::SectionHeader& section, std::string_view name) {
+  consume(name, ".nv.merc");
+  return section.type == elf::section_nobits || name == ".nv.global" ||
+         name.starts_with(".nv.shared") || name.starts_with(".nv.local");
+}
 
 bool is_cubin(Bytes file) {
   return file.size() >= 20 && file.starts_with(elf::magic) &&

@@ -3,12 +3,15 @@
 #include "image/arch.hpp"
 #include "image/image_symbols.hpp"
 #include "image/kernel_sizes.hpp"
+#include "object/elf_format.hpp"
 #include "support/bytes.hpp"
 #include "support/text.hpp"
 
 namespace fatbin {
 
 bool is_cubin(Bytes file);
+/// Such a section has a size but no bytes, under several types.
+bool is_undefined_memory(const elf::SectionHeader& section, std::string_view name);
 
 /// What the ELF header of a cubin says.
 struct CubinHeader {

@@ -72,7 +72,8 @@ Answer answer_for(const DeviceCode& code, const Container& container, Arch gpu,
                   const CoverageQuestion& question) {
   const Role role = code.role_of(container);
   const bool linked = is_asked_to_link(code, container, question.for_link);
-  if ((role == Role::kept_input && !question.for_link) || !code.has_anything(container)) {
+  if ((role == Role::kept_input && !question.for_link) ||
+      (!DeviceCode::has_anything(container) && (linked || !code.has_content(container)))) {
     return {};
   }
   Prediction prediction =
@@ -85,7 +86,9 @@ Answer answer_for(const DeviceCode& code, const Container& container, Arch gpu,
     if (relink.image != nullptr) {
       return {.text = how_it_runs(relink, gpu.sm) + " after the driver has linked it again"};
     }
-    prediction.problem = relink.problem.empty() ? prediction.problem : relink.problem;
+    if (!relink.problem.empty() || container.entries.empty()) {
+      prediction.problem = relink.problem.empty() ? how_to_add(gpu.name()) : relink.problem;
+    }
   }
   if (!code.has_image(container, gpu.sm) && code.serves(gpu.sm)) {
     const Excuse excuse = code.excuse_for(container, gpu.sm);

@@ -33,6 +33,12 @@ std::optional<ImageSymbols> readable_symbols(const Entry& entry) {
   }
 }
 
+ImageSymbols first_symbols_of(const Container& container) {
+  return container.entries.empty()
+             ? ImageSymbols()
+             : readable_symbols(container.entries.front()).value_or(ImageSymbols());
+}
+
 void add_images_for_driver(const Container& container, std::uint32_t sm, Images& images) {
   for (const Entry* image : images_for_gpu(container.entries, sm)) {
     images.push_back(image);
@@ -152,15 +158,17 @@ DeviceCode::DeviceCode(const std::vector<Container>& containers, std::string ven
       vendor_library_(std::move(vendor_library)),
       contents_(containers.size()),
       roles_(containers.size()) {
-  const bool is_all_private = std::ranges::any_of(containers, is_private_data) &&
-                              std::ranges::none_of(containers, [&](const Container& container) {
-                                return !is_private_data(container) && has_content(container);
-                              });
   for (const Container& container : containers) {
     has_link_inputs_ |= container.in_relocatable_section && has_anything(container);
     if (container.is_link_result) {
       link_results_.push_back(&container);
     }
+  }
+  const bool is_all_private = std::ranges::any_of(containers, is_private_data) &&
+                              std::ranges::none_of(containers, [&](const Container& container) {
+                                return !is_private_data(container) && has_content(container);
+                              });
+  for (const Container& container : containers) {
     if (is_all_private || !is_private_data(container)) {
       telling_.push_back(&container);
     }
@@ -195,9 +203,79 @@ Role DeviceCode::role_of(const Container& container) const {
       [&] { return is_relocatable(container) ? Role::link_input : Role::loaded; });
 }
 
+bool DeviceCode::stands_for_ptx_inputs(const Container& container) const {
+  if (!container.is_link_result || !container.entries.empty()) {
+    return false;
+  }
+  const bool is_only_result = std::ranges::all_of(
+      link_results_, [](const Container* result) { return result->entries.empty(); });
+  return std::ranges::any_of(containers_, [&](const Container& input) {
+    return input.in_relocatable_section && !input.entries.empty() &&
+           (is_only_result || std::ranges::count(input.entries, Kind::cubin, &Entry::kind) == 0) &&
+           has_content(input);
+  });
+}
+
+Strings DeviceCode::kernels_of_relink(const Container& result) const {
+  if (!result.entries.empty()) {
+    return first_symbols_of(result).kernels;
+  }
+  std::set<std::string> linked;
+  for (const Container* other : link_results_) {
+    std::ranges::move(first_symbols_of(*other).kernels, std::inserter(linked, linked.end()));
+  }
+  Strings kernels;
+  for (const Container& input : containers_) {
+    const ImageSymbols symbols =
+        input.in_relocatable_section ? first_symbols_of(input) : ImageSymbols();
+    // Nothing needs the kernels of the device runtime unless it calls that.
+    if (!has(symbols.definitions, "cudaGetParameterBufferV2") &&
+        !has(symbols.definitions, "__cudaCDP2GetParameterBufferV2")) {
+      extend(kernels, symbols.kernels);
+    }
+  }
+  std::erase_if(kernels, [&](const std::string& kernel) { return linked.contains(kernel); });
+  return kernels;
+}
+
+std::vector<const Entry*> DeviceCode::inputs_of_relink(const Container& result,
+                                                       std::uint32_t sm) const {
+  std::vector<std::pair<const Entry*, ImageSymbols>> inputs;
+  for (const Container& input : containers_) {
+    if (const Entry* image = input.in_relocatable_section ? image_for_relink(input, sm) : nullptr) {
+      inputs.emplace_back(image, readable_symbols(*image).value_or(ImageSymbols()));
+    }
+  }
+  // Of several links, only the symbols tell which has taken an input.
+  const bool takes_all = std::ranges::none_of(link_results_, [&](const Container* other) {
+    return other != &result && has_content(*other);
+  });
+  Strings names = kernels_of_relink(result);
+  extend(names, first_symbols_of(result).definitions);
+  std::erase_if(names, is_made_by_compiler);
+  std::set<std::string> wanted(names.begin(), names.end());
+  const auto is_wanted = [&](const std::string& name) { return wanted.contains(name); };
+  const auto is_taken = [&](const ImageSymbols& symbols) {
+    return takes_all || std::ranges::any_of(symbols.kernels, is_wanted) ||
+           std::ranges::any_of(symbols.definitions, is_wanted);
+  };
+  Images images;
+  for (std::size_t count = 0; count != wanted.size() + 1;) {
+    count = wanted.size() + 1;
+    images.clear();
+    for (const auto& [image, symbols] : inputs) {
+      if (is_taken(symbols)) {
+        images.push_back(image);
+        wanted.insert(symbols.missing_functions.begin(), symbols.missing_functions.end());
+      }
+    }
+  }
+  return images;
+}
+
 const DeviceCode::Content& DeviceCode::content_of(const Container& container) const {
   const auto read = [&]() -> Content {
-    Content content{.exists = false, .replaceable_kernels = {}};
+    Content content{.exists = stands_for_ptx_inputs(container), .replaceable_kernels = {}};
     // A kernel may be compiled for some architectures only, so "nothing" takes a look at all.
     for (const Entry& entry : container.entries) {
       if (entry.kind() == Kind::index) {
@@ -275,7 +353,7 @@ Prediction DeviceCode::predict_relink(const Container& result, std::uint32_t sm,
   // The driver passes over an input with nothing for the GPU, so only the symbols tell of a gap.
   const Entry* shown = nullptr;
   std::set<std::string> defined;
-  Strings wanted = readable_symbols(result.entries.front()).value_or(ImageSymbols()).kernels;
+  Strings wanted = kernels_of_relink(result);
   for (const Container& input : containers_) {
     const Entry* image = input.in_relocatable_section ? image_for_relink(input, sm) : nullptr;
     if (image == nullptr) {
@@ -373,7 +451,7 @@ Excuse DeviceCode::excuse_for(const Container& container, std::uint32_t sm) cons
     return Excuse::vendor;
   }
   if (!has_anything(container)) {
-    return container.is_link_result ? Excuse::no_content : Excuse::none;
+    return container.is_link_result && !has_content(container) ? Excuse::no_content : Excuse::none;
   }
   if (has_only_special_code(container) && has_general_code(sm)) {
     return Excuse::special_code;

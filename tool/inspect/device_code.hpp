@@ -69,6 +69,11 @@ class DeviceCode {
   [[nodiscard]] Prediction predict_relink(const Container& result, std::uint32_t sm,
                                           std::optional<Version> driver) const;
 
+  /// The kernels that the driver's link must yield, and the images that it takes.
+  [[nodiscard]] Strings kernels_of_relink(const Container& result) const;
+  [[nodiscard]] std::vector<const Entry*> inputs_of_relink(const Container& result,
+                                                           std::uint32_t sm) const;
+
   /// Does the GPU get code from it, with a driver that is new enough?
   [[nodiscard]] bool has_image(const Container& container, std::uint32_t sm,
                                Fit least = Fit::doubtful) const;
@@ -90,6 +95,8 @@ class DeviceCode {
     Strings replaceable_kernels;
   };
 
+  /// A link of PTX alone leaves an empty result, and all its work to the driver.
+  [[nodiscard]] bool stands_for_ptx_inputs(const Container& container) const;
   [[nodiscard]] const Content& content_of(const Container& container) const;
   [[nodiscard]] bool has_general_code(std::uint32_t sm) const;
   [[nodiscard]] const std::set<std::string>& public_kernels_for(std::uint32_t sm) const;

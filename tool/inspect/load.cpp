@@ -25,7 +25,8 @@ std::size_t load(const Driver& driver, const Gpu& gpu, const Blob& module, const
 
 bool is_to_be_loaded(const DeviceCode& code, const Container& container, std::uint32_t sm,
                      bool every_container) {
-  if (container.in_relocatable_section || !code.has_anything(container) ||
+  if (container.in_relocatable_section ||
+      (!DeviceCode::has_anything(container) && !code.has_content(container)) ||
       (is_private_data(container) && is_relocatable(container))) {
     return false;
   }
@@ -83,7 +84,7 @@ void load_relinked(const DeviceCode& code, const Container& result, const Driver
       inputs.emplace_back(as_module(container).bytes());
     }
   }
-  const Strings kernels = kernels_in(result.entries.front()).value_or(Strings());
+  const Strings kernels = code.kernels_of_relink(result);
   driver.load(gpu, driver.link(gpu, inputs), kernels);
   ++resolved.modules;
   resolved.by_jit += kernels.size();

@@ -154,7 +154,9 @@ std::optional<DriverObstacle> obstacle_for(const Entry& entry, std::uint32_t sm,
     const std::string way_out =
         entry.kind() == Kind::cubin
             ? "build with an older toolkit"
-            : formatted("have a cubin that it can load (ARCHITECTURES {}-real)", sm);
+            : formatted("have a cubin that it can load (ARCHITECTURES {0}-real{1})", sm,
+                        entry.kind() == Kind::ptx ? formatted(", or 'fatbin assemble --gpu {}'", sm)
+                                                  : "");
     return DriverObstacle{needs("has version " + entry.code_version().name(), oldest, way_out),
                           entry.kind() == Kind::tileir};
   }

@@ -54,6 +54,10 @@ class ElfFile {
 
 /// Of 64 bits, for x86-64 or aarch64, and with headers of the usual sizes.
 bool is_usual_elf(const ElfFile& elf_file);
+/// The largest that a system for its processor may have.
+inline std::uint64_t page_size_of(const ElfFile& elf_file) {
+  return elf_file.header().machine == elf::machine_aarch64 ? 65536 : 4096;
+}
 /// Where the loader takes the `size` bytes at `address` from.
 std::optional<std::uint64_t> loaded_from(const std::vector<elf::Segment>& segments,
                                          std::uint64_t address, std::uint64_t size);

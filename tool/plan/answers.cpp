@@ -79,6 +79,7 @@ void answer_shrinking(Context& context, const Record& call) {
   const Keywords keywords(call);
   keywords.check("CONFIGURATIONS");
   keywords.choose("COMPRESS", "speed balance size");
+  keywords.choose("STRIP", "lineinfo debug");
   check_driver_version(keywords);
   if (keywords.is_empty("GPUS")) {
     throw Error("GPUS is empty. Is a variable unset?");
@@ -109,6 +110,7 @@ void answer_shrinking(Context& context, const Record& call) {
   if (keywords.has("KEEP_PTX") || contains(gpus, "+ptx") || contains(gpus, "-virtual")) {
     words.emplace_back("--keep-ptx");
   }
+  extend(words, keywords.has("STRIP") ? Strings{"--strip=" + keywords["STRIP"]} : Strings());
   extend(words, is_solid ? Strings{"--solid"} : Strings());
   extend(words, mode.empty() ? Strings() : Strings{"--compress-mode=" + mode});
   extend(words,

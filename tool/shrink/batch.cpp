@@ -5,9 +5,9 @@
 
 #include "container/input.hpp"
 #include "package/wheel.hpp"
-#include "shrink/loader_image.hpp"
-#include "shrink/progress.hpp"
-#include "shrink/shared_decoder.hpp"
+#include "rewrite/loader_image.hpp"
+#include "rewrite/progress.hpp"
+#include "rewrite/shared_decoder.hpp"
 #include "shrink/shrink.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
@@ -169,7 +169,7 @@ class Batch {
       return shrink_wheel(file, ordinary, outcome, [](double) {});
     }
     // Deflate can take back what compression has gained. What was pruned is gone once installed.
-    const bool only_compresses = options.gpus.empty() && !options.driver;
+    const bool only_compresses = options.gpus.empty() && !options.driver && !options.strip;
     return Rope(only_compresses && result.size() >= file.size() ? file : result);
   }
 
@@ -190,7 +190,8 @@ std::vector<Outcome> shrink_all(const Destinations& destinations, const ShrinkOp
     const std::uint64_t size = std::filesystem::file_size(to_path(group.front().input), missing);
     sizes.push_back(missing ? 0 : size);
   }
-  ProgressBar bar(std::reduce(sizes.begin(), sizes.end()));
+  ProgressBar bar(options.assembly != nullptr ? "Assembling" : "Shrinking",
+                  std::reduce(sizes.begin(), sizes.end()));
   Batch batch(options, replacements);
   std::vector<Outcome> outcomes(groups.size());
   parallel_for(sizes, [&](std::size_t index) {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "shrink/destinations.hpp"
+#include "rewrite/destinations.hpp"
+#include "rewrite/replacements.hpp"
 #include "shrink/options.hpp"
 #include "shrink/outcome.hpp"
-#include "shrink/replacements.hpp"
 
 namespace fatbin {
 

@@ -7,6 +7,7 @@
 #include "container/selection.hpp"
 #include "inspect/amounts.hpp"
 #include "inspect/kernels.hpp"
+#include "object/object.hpp"
 #include "shrink/oldest_driver.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
@@ -65,9 +66,24 @@ std::vector<Entry> entries_to_keep(const Container& container, Chosen chosen,
   return kept;
 }
 
+/// However a library uses machine code, it ends at the driver, which refuses it on other GPUs.
+bool is_for_others(const Entry& entry, const ShrinkOptions& options) {
+  return entry.kind() == Kind::cubin && !entry.shared() &&
+         std::ranges::all_of(options.gpus, [&](std::uint32_t gpu) {
+           return std::ranges::all_of(numbers_of(gpu), [&](std::uint32_t sm) {
+             return serves(Kind::cubin, entry.arch(), sm) == Fit::no;
+           });
+         });
+}
+
 Choice choose(const DeviceCode& code, const Container& container, const ShrinkOptions& options) {
   if (options.gpus.empty() || !can_be_pruned(container)) {
-    return {container.entries, container.entries};
+    std::vector<Entry> entries = container.entries;
+    if (!options.gpus.empty() && code.is_nvidias() && is_private_data(container) &&
+        !container.solid && !container.section.starts_with(large_section_prefix)) {
+      std::erase_if(entries, [&](const Entry& entry) { return is_for_others(entry, options); });
+    }
+    return {entries, entries};
   }
   const bool is_kept_input = code.role_of(container) == Role::kept_input;
   Chosen for_driver;
@@ -81,7 +97,8 @@ Choice choose(const DeviceCode& code, const Container& container, const ShrinkOp
     }
   }
   // One image says which kernels the driver's link must find in the inputs.
-  if (container.is_link_result && for_driver.empty() && code.has_content(container)) {
+  if (container.is_link_result && for_driver.empty() && !container.entries.empty() &&
+      code.has_content(container)) {
     for_driver.push_back(&*std::ranges::min_element(container.entries, {}, &Entry::size));
   }
   const std::vector<Entry> entries = entries_to_keep(container, for_driver, options);
@@ -122,7 +139,9 @@ std::vector<std::size_t> misjudged(const DeviceCode& before, const DeviceCode& a
 std::vector<Container> as_pruned(std::vector<Container> containers,
                                  const std::vector<Choice>& choices) {
   for (Container& container : containers) {
-    container.entries = choices[container.number].entries_for_driver;
+    if (can_be_pruned(container)) {
+      container.entries = choices[container.number].entries_for_driver;
+    }
   }
   return containers;
 }

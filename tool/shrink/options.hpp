@@ -11,6 +11,10 @@
 
 namespace fatbin {
 
+class Assembly;
+
+enum class Strip : std::uint8_t { lineinfo, debug };
+
 struct ShrinkOptions {
   /// With none, every image stays.
   std::vector<std::uint32_t> gpus = {};
@@ -24,6 +28,9 @@ struct ShrinkOptions {
   Blob loader = {};
   /// The names of files that stay as they are.
   Strings skipped = {};
+  std::optional<Strip> strip = {};
+  /// If it is set, the GPUs gain machine code, and no image goes.
+  Assembly* assembly = nullptr;
 };
 
 /// A file to shrink.

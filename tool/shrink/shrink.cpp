@@ -6,12 +6,17 @@
 #include <utility>
 
 #include "container/input.hpp"
+#include "inspect/kernels.hpp"
 #include "inspect/vendor.hpp"
 #include "object/archive.hpp"
 #include "object/coff_format.hpp"
 #include "object/coff_reader.hpp"
 #include "object/elf_reader.hpp"
-#include "shrink/loader_image.hpp"
+#include "rewrite/in_place.hpp"
+#include "rewrite/loader_image.hpp"
+#include "shrink/assemble.hpp"
+#include "shrink/choice.hpp"
+#include "shrink/strip.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 #include "support/platform.hpp"
@@ -61,6 +66,7 @@ Rewritten shrink_fatbin(const std::vector<Container>& containers, const Plan& pl
     } else {
       result.content.append(modules.front().stored);
       result.untouched += modules.front().stored.size();
+      plan.keep_unchanged(modules.front());
     }
     rest = rest.subspan(std::max<std::size_t>(modules.size(), 1));
   }
@@ -76,16 +82,24 @@ std::uint64_t private_bytes(const std::vector<Container>& containers) {
 }
 
 Rewritten shrink_object(const Blob& file, std::vector<Container> containers, const Plan& plan) {
-  const std::uint64_t elsewhere = private_bytes(containers);
-  std::erase_if(containers, std::not_fn(can_be_pruned));
-  if (containers.empty()) {
-    return {Rope(file), elsewhere};
+  const bool is_elf = file.bytes().starts_with(elf::magic);
+  const bool is_linked =
+      !containers.empty() && containers.front().host == Container::Host::program_or_library;
+  EditedFile edited(file);
+  std::uint64_t elsewhere = private_bytes(containers);
+  if (is_linked && is_elf && is_usual_elf(ElfFile(file.bytes()))) {
+    elsewhere -= prune_in_place(file, containers, plan, edited);
   }
-  const bool is_linked = containers.front().host == Container::Host::program_or_library;
-  const auto shrink = file.bytes().starts_with(elf::magic)
-                          ? (is_linked ? shrink_linked_elf : shrink_elf_object)
-                          : (is_linked ? shrink_pe : shrink_coff_object);
-  Rewritten result = shrink(file, containers, plan);
+  for (const Container& container : containers) {
+    if (!can_be_pruned(container)) {
+      plan.keep_unchanged(container);
+    }
+  }
+  std::erase_if(containers, std::not_fn(can_be_pruned));
+  const auto shrink = is_elf ? shrink_elf_object : is_linked ? shrink_pe : shrink_coff_object;
+  Rewritten result = containers.empty()    ? Rewritten{edited.finish()}
+                     : is_elf && is_linked ? shrink_linked_elf(file, containers, plan, edited)
+                                           : shrink(file, containers, plan);
   result.untouched += elsewhere;
   if (!result.content.equals(file.bytes()) && is_signed(file.bytes())) {
     throw Error("it is signed, and a change would break the signature; shrink it before signing");
@@ -166,8 +180,17 @@ Rewritten shrink_file(const Blob& file, const Subject& subject, const ShrinkOpti
   if (containers.empty()) {
     return {Rope(file)};
   }
-  Plan plan = plan_for(DeviceCode(containers, nvidia_library(subject.path, file.bytes())), subject,
-                       options);
+  const DeviceCode code(containers, nvidia_library(subject.path, file.bytes()));
+  Plan plan = (options.assembly != nullptr ? plan_assembling : plan_for)(code, subject, options);
+  if (options.strip && !plan.leaves_alone) {
+    plan_stripping(containers, *options.strip, plan);
+  }
+  std::mutex mutex;
+  std::set<std::size_t> stuck;
+  plan.is_stuck = [&](const Container& container) {
+    const std::scoped_lock lock(mutex);
+    stuck.insert(container.number);
+  };
   if (options.solid) {
     plan_solid(file.bytes(), subject, options, plan);
   }
@@ -185,6 +208,18 @@ Rewritten shrink_file(const Blob& file, const Subject& subject, const ShrinkOpti
                      : is_archive(file.bytes())   ? shrink_archive(file, containers, plan)
                                                   : shrink_object(file, containers, plan);
   extend(result.notes, plan.notes);
+  if (options.assembly != nullptr) {
+    result.untouched = 0;
+  }
+  if (!stuck.empty()) {
+    result.notes.push_back(formatted(
+        "{} cannot be {}, since the file may have recorded its place or size, or cannot grow",
+        name_containers(containers, std::vector(stuck.begin(), stuck.end())),
+        options.strip ? "stripped" : "given machine code"));
+    if (subject.named && result.content.equals(file.bytes()) && !code.is_nvidias()) {
+      throw Error("{}", result.notes.back());
+    }
+  }
   return result;
 }
 

@@ -1,7 +1,7 @@
 // Shrinks one fatbin, object, archive, library or program.
 #pragma once
 
-#include "shrink/formats.hpp"
+#include "rewrite/formats.hpp"
 #include "shrink/verify.hpp"
 
 namespace fatbin {

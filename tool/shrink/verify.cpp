@@ -5,10 +5,13 @@
 
 #include "container/directory.hpp"
 #include "container/input.hpp"
+#include "image/cubin.hpp"
+#include "inspect/vendor.hpp"
 #include "inspect/verify.hpp"
 #include "object/archive.hpp"
-#include "shrink/elf_sections.hpp"
-#include "shrink/references.hpp"
+#include "rewrite/elf_sections.hpp"
+#include "rewrite/references.hpp"
+#include "shrink/strip.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 #include "support/platform.hpp"
@@ -51,10 +54,12 @@ std::vector<const Entry*> images_to_compare(const DeviceCode& code, const Contai
                                             const ShrinkOptions& options) {
   std::vector<const Entry*> images;
   for (const Entry& entry : container.entries) {
-    if (options.gpus.empty()) {
-      images.push_back(&entry);
-    }
+    images.push_back(&entry);
   }
+  if (options.gpus.empty() || options.assembly != nullptr) {
+    return images;
+  }
+  images.clear();
   for (const std::uint32_t sm : options.gpus) {
     // What only an old driver takes may be recompressed for it, and then it prefers another.
     std::ranges::copy(code.images_in_use(container, sm, std::nullopt), std::back_inserter(images));
@@ -63,13 +68,23 @@ std::vector<const Entry*> images_to_compare(const DeviceCode& code, const Contai
   return images;
 }
 
-void compare_images(const std::vector<const Entry*>& before,
-                    const std::vector<const Entry*>& after) {
+bool is_stripped_image(const Entry* before, const Entry* after, std::optional<Strip> what) {
+  const auto bare = what && before != nullptr ? stripped(*before, *what) : std::nullopt;
+  return bare && is_same_image(&*bare, after);
+}
+
+void compare_images(const std::vector<const Entry*>& before, std::vector<const Entry*> after,
+                    const ShrinkOptions& options) {
+  while (options.assembly != nullptr && after.size() > before.size()) {
+    verify_cubin(after.back()->image().bytes());
+    after.pop_back();
+  }
   require_same(before.size() == after.size(), "the code that a listed GPU gets");
   std::set<std::pair<const Entry*, const Entry*>> compared;
   for (std::size_t index = 0; index < before.size(); ++index) {
     require_same(!compared.emplace(before[index], after[index]).second ||
-                     is_same_image(before[index], after[index]),
+                     is_same_image(before[index], after[index]) ||
+                     is_stripped_image(before[index], after[index], options.strip),
                  "the code that a listed GPU gets");
   }
 }
@@ -174,6 +189,31 @@ std::vector<std::size_t> match_containers(std::size_t count,
   return origins;
 }
 
+/// Gives the bytes that they have freed.
+std::uint64_t compare_private_data(const Blob& before, const Blob& after,
+                                   const ShrinkOptions& options) {
+  if (options.gpus.empty() || options.assembly != nullptr || is_archive(before.bytes()) ||
+      nvidia_library("", before.bytes()).empty()) {
+    return 0;
+  }
+  const auto read = [&](const Blob& file, std::vector<Container>& containers) {
+    containers = read_any(file, Search::everywhere);
+    std::erase_if(containers, std::not_fn(is_private_data));
+    std::vector<const Entry*> images;
+    for (const Container& container : containers) {
+      for (const std::uint32_t sm : options.gpus) {
+        std::ranges::copy(DeviceCode::images_in_role(container, Role::link_input, sm, {}),
+                          std::back_inserter(images));
+      }
+    }
+    return images;
+  };
+  std::vector<Container> old_containers;
+  std::vector<Container> new_containers;
+  compare_images(read(before, old_containers), read(after, new_containers), options);
+  return stored_size_of(old_containers) - stored_size_of(new_containers);
+}
+
 }  // namespace
 
 std::uint64_t verify_shrunk(const Blob& before, const Blob& after, const ShrinkOptions& options) {
@@ -185,16 +225,19 @@ std::uint64_t verify_shrunk(const Blob& before, const Blob& after, const ShrinkO
   const std::vector<std::size_t> origins =
       match_containers(new_containers.size(), follow_pointers(before, old_containers),
                        follow_pointers(after, new_containers));
-  require_same(options.solid || std::ranges::is_sorted(origins), "where a pointer leads");
+  require_same(options.solid || options.assembly != nullptr || options.strip ||
+                   std::ranges::is_sorted(origins),
+               "where a pointer leads");
 
   const DeviceCode old_code(old_containers, "");
   const DeviceCode new_code(new_containers, "");
   parallel_for(sizes_of(new_containers), [&](std::size_t index) {
     compare_images(images_to_compare(old_code, old_containers[origins[index]], options),
-                   images_to_compare(new_code, new_containers[index], options));
+                   images_to_compare(new_code, new_containers[index], options), options);
   });
   const std::uint64_t old_size = stored_size_of(old_containers);
-  return old_size - std::min(old_size, stored_size_of(new_containers));
+  return old_size - std::min(old_size, stored_size_of(new_containers)) +
+         compare_private_data(before, after, options);
 }
 
 }  // namespace fatbin

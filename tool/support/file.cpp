@@ -132,6 +132,10 @@ void OutputFile::write(const Rope& rope) {
         done_with(part);
       }
     }
+    if (!original_.empty() && piece.size() >= worth_a_call &&
+        piece.bytes().find_first_not_of('\0') == Bytes::npos) {
+      release_zeros(file_.get(), piece.size());
+    }
   }
 }
 

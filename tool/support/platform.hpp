@@ -48,6 +48,8 @@ std::FILE* create_file(const std::string& path, const std::string& model);
 std::FILE* open_inherited(const std::filesystem::path& path);
 /// Tells the file system how long the file will be, where that makes writing faster.
 void reserve_file(std::FILE* file, std::uint64_t size);
+/// Gives the disk back the room of the last `size` bytes that were written, which are zeros.
+void release_zeros(std::FILE* file, std::uint64_t size);
 
 /// Maps the pages of `bytes` in one go, where that is faster than a fault for each.
 void map_pages(Bytes bytes);
@@ -75,6 +77,8 @@ std::shared_ptr<void> lock_folder(const std::string& path, FolderLock kind);
 unsigned process_id();
 /// The cores that this process may use.
 unsigned core_count();
+/// The bytes that further processes could take, also within the limit of a container.
+std::uint64_t free_memory();
 
 /// Empty if the variable is not set.
 inline std::string environment(const char* name) {

@@ -110,6 +110,12 @@ std::FILE* stream_for_writing(int descriptor) {
   return file;
 }
 
+std::string system_text(const std::string& path) {
+  std::string text;
+  std::getline(std::ifstream(path), text, '\0');
+  return text;
+}
+
 }  // namespace
 
 Strings start_program(int argc, char** argv) {
@@ -207,6 +213,16 @@ void reserve_file([[maybe_unused]] std::FILE* file, [[maybe_unused]] std::uint64
 #ifdef __linux__
   // Without it, ext4 allocates the blocks and starts to write them out within the rename.
   fallocate(fileno(file), 0, 0, static_cast<off_t>(size));
+#endif
+}
+
+void release_zeros([[maybe_unused]] std::FILE* file, [[maybe_unused]] std::uint64_t size) {
+#ifdef __linux__
+  const auto length = static_cast<off_t>(size);
+  if (std::fflush(file) == 0) {
+    fallocate(fileno(file), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, ftello(file) - length,
+              length);
+  }
 #endif
 }
 
@@ -340,15 +356,23 @@ static unsigned cores_of_affinity() {
 }
 
 unsigned core_count() {
-  static const unsigned count = [] {
-    const auto text_of = [](const std::string& path) {
-      std::string text;
-      std::getline(std::ifstream(path), text, '\0');
-      return text;
-    };
-    return std::min(cores_of_affinity(), cores_of_cgroups(text_of));
-  }();
+  static const unsigned count = std::min(cores_of_affinity(), cores_of_cgroups(system_text));
   return count;
+}
+
+std::uint64_t free_memory() {
+  const auto number_after = [](const std::string& text, std::string_view key) {
+    const std::size_t at = text.find(key);
+    return at == Bytes::npos ? 0 : std::strtoull(&text[at + key.size()], nullptr, 10);
+  };
+  std::uint64_t bytes = ~std::uint64_t{0};
+  for (const std::uint64_t bound :
+       {number_after(system_text("/proc/meminfo"), "MemAvailable:") * 1024,
+        number_after(system_text("/sys/fs/cgroup/memory.max"), ""),
+        number_after(system_text("/sys/fs/cgroup/memory/memory.limit_in_bytes"), "")}) {
+    bytes = bound == 0 ? bytes : std::min(bytes, bound);
+  }
+  return bytes;
 }
 
 void set_environment(const char* name, const std::string& value) {

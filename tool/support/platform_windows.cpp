@@ -190,6 +190,14 @@ unsigned process_id() { return GetCurrentProcessId(); }
 
 unsigned core_count() { return std::thread::hardware_concurrency(); }
 
+std::uint64_t free_memory() {
+  MEMORYSTATUSEX status{};
+  status.dwLength = sizeof status;
+  return GlobalMemoryStatusEx(&status) != 0 ? status.ullAvailPhys : ~std::uint64_t{0};
+}
+
+void release_zeros(std::FILE*, std::uint64_t) {}
+
 void set_environment(const char* name, const std::string& value) {
   _wputenv_s(widen(name).c_str(), widen(value).c_str());
 }
