@@ -5,6 +5,8 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator
 
+import fitting
+
 import building
 import finished
 import first_use
@@ -32,6 +34,7 @@ SUITES: dict[str, Callable[[], Iterator[Row]]] = {
     "solid-memory": solid_libraries.memory,
     "solid-pytorch": finished.pytorch_wheel,
     "solid-cupy": finished.static_runtimes,
+    "stripping": fitting.stripping,
     "builds": building.builds,
     "nvrtc": building.nvrtc,
     "configuring": building.configuring,
@@ -44,9 +47,10 @@ SUITES: dict[str, Callable[[], Iterator[Row]]] = {
     "loading": solid.loading,
     "first-use": first_use.first_use,
     "pytorch-running": finished.pytorch_running,
+    "assembling": fitting.assembling,
     "launching": launching.launching,
 }
-NEED_A_GPU = ("loading", "first-use", "pytorch-running", "launching")
+NEED_A_GPU = ("loading", "first-use", "pytorch-running", "assembling", "launching")
 
 
 def figure(value: float) -> str:

@@ -1,5 +1,5 @@
 #[=[
-add_fatbin_test(<name> [GPUS <arch>...] [KERNELS <symbol>...] [MAX_SIZE <size>])
+add_fatbin_test(<name> [GPUS <arch>...] [KERNELS <symbol>...] [MAX_SIZE <size>] [NO_JIT] [NO_STUBS])
 
 Adds CTest tests for <name>, which is a fatbin, a program or a library. <name>.check runs anywhere:
 the file is sound, serves GPUS with a driver of its MIN_DRIVER, has KERNELS in every image, and
@@ -15,7 +15,7 @@ function(add_fatbin_test name)
     )
   endif()
   _fatbin_get_target(${name} TYPE FATBIN_RELOCATABLE FATBIN_IMAGE _FATBIN_MIN_DRIVER)
-  _fatbin_describe_call(call add_fatbin_test ${name} "" MAX_SIZE "GPUS;KERNELS" all_UNPARSED_ARGUMENTS)
+  _fatbin_describe_call(call add_fatbin_test ${name} "NO_JIT;NO_STUBS" MAX_SIZE "GPUS;KERNELS" all_UNPARSED_ARGUMENTS)
   _fatbin_add_fields(call FATBIN_RELOCATABLE _FATBIN_MIN_DRIVER)
   _fatbin_add_toolkit_fields(call)
   _fatbin_ask(test "${call}" options)

@@ -63,6 +63,7 @@ add_library(
   fatbin_core
   OBJECT
   ../runtime/pack.c
+  container/bare.cpp
   container/container.cpp
   container/directory.cpp
   container/entry.cpp
@@ -82,6 +83,7 @@ add_library(
   image/kind.cpp
   image/optix.cpp
   image/ptx.cpp
+  image/ptx_facts.cpp
   image/tileir.cpp
   object/archive.cpp
   object/coff_reader.cpp
@@ -140,12 +142,13 @@ add_library(
   fatbin_internal
   STATIC
   cli/arguments.cpp
+  cli/check_command.cpp
   cli/common_options.cpp
   cli/completion_command.cpp
   cli/embed_command.cpp
+  cli/extract_commands.cpp
   cli/help.cpp
   cli/image_spec.cpp
-  cli/inspect_commands.cpp
   cli/list_commands.cpp
   cli/manual_command.cpp
   cli/nvrtc_command.cpp
@@ -174,18 +177,22 @@ add_library(
   embed/include_file.cpp
   embed/tables.cpp
   embed/template.cpp
+  image/cubin_facts.cpp
   image/debug_data.cpp
   inspect/amounts.cpp
   inspect/breakdown.cpp
   inspect/coverage.cpp
   inspect/device_code.cpp
   inspect/diff.cpp
+  inspect/history.cpp
   inspect/kernel_costs.cpp
   inspect/kernels.cpp
   inspect/list.cpp
   inspect/load.cpp
+  inspect/modules.cpp
   inspect/optix.cpp
   inspect/prediction.cpp
+  inspect/report.cpp
   inspect/rewrite.cpp
   inspect/same_ptx.cpp
   inspect/symbols.cpp
@@ -280,11 +287,11 @@ add_library(
 fatbin_configure_target(fatbin_internal)
 fatbin_compile_together(fatbin_internal cli "^(cli|embed|object)/|/templates\\.cpp$")
 fatbin_compile_together(fatbin_internal steps "^(steps/|cli/step_)")
-fatbin_compile_together(fatbin_internal inspect "^(container/|cuda/|inspect/|cli/inspect_)")
+fatbin_compile_together(fatbin_internal inspect "^(container/|cuda/|inspect/|cli/(check|extract)_)")
 fatbin_compile_together(
   fatbin_internal
   list
-  "^(inspect/(breakdown|diff|kernel_costs|list|totals|treemap)\\.|cli/list_|container/variant_)"
+  "^(inspect/(breakdown|diff|history|kernel_costs|list|report|totals|treemap)\\.|cli/list_|container/variant_)"
 )
 fatbin_compile_together(fatbin_internal solid "^container/solid/")
 fatbin_compile_together(fatbin_internal plan "^(plan/|cli/plan_)")

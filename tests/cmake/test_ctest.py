@@ -66,3 +66,16 @@ def test_parallel_tests_share_the_gpus(scratch, visible, expected, monkeypatch):
     output = ctest(project, "-j6", "-V", env=env)
     used = re.findall(r"gpu (\d) a;b", output)
     assert len(used) == 6 and sorted(set(used)) == expected
+
+
+def test_no_jit_and_no_stubs(project):
+    project.write("k.cu", "__global__ void k(int* x) { if (__CUDA_ARCH__ >= 900) *x = 1; }")
+    project.define(
+        """add_fatbin(k SOURCES k.cu ARCHITECTURES 80-real 90)
+        enable_testing()
+        add_fatbin_test(k GPUS 80 120 NO_JIT NO_STUBS)"""
+    ).build()
+    words = ["--test-dir", project.binary, "-R", "check", "--output-on-failure"]
+    output = run("ctest", *words, status="failure").stdout
+    assert "error: " in output and "sm_120 waits" in output and "warning" not in output
+    assert "sm_80 gets only a trap" in output

@@ -215,3 +215,14 @@ def test_no_keyword_keeps_an_old_driver_working(project):
     project.define("add_library(k SHARED modules.s dump.c)\nshrink_fatbins(k)", "C ASM").build()
     assert " lz4 " in fatbin("list", project.file("libk.so")).stdout
     fatbin("check", project.file("libk.so"), "--gpu=80", "--driver=12.0")
+
+
+def test_strip(project):
+    project.define(
+        """add_library(ops SHARED k.cu)
+        set_target_properties(ops PROPERTIES CUDA_ARCHITECTURES 90 COMPILE_OPTIONS -lineinfo)
+        shrink_fatbins(ops STRIP lineinfo)""",
+        "CUDA",
+    ).build()
+    listing = fatbin("list", "--by=section", project.file("libops.so")).stdout
+    assert "machine code" in listing and "line tables" not in listing

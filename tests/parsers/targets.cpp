@@ -4,6 +4,7 @@
 
 #include "cli/arguments.hpp"
 #include "cli/image_spec.hpp"
+#include "container/bare.hpp"
 #include "container/host_file.hpp"
 #include "container/input.hpp"
 #include "container/offload.hpp"
@@ -13,12 +14,15 @@
 #include "container/solid/ptx_stream.hpp"
 #include "embed/embedding.hpp"
 #include "image/cubin.hpp"
+#include "image/debug_data.hpp"
 #include "image/ptx.hpp"
 #include "image/tileir.hpp"
 #include "inspect/coverage.hpp"
+#include "inspect/history.hpp"
 #include "inspect/kernel_costs.hpp"
 #include "inspect/kernels.hpp"
 #include "inspect/list.hpp"
+#include "inspect/modules.hpp"
 #include "inspect/rewrite.hpp"
 #include "inspect/symbols.hpp"
 #include "inspect/verify.hpp"
@@ -133,6 +137,34 @@ void search(Bytes input) {
   require(found == expected || false_starts > 16, "the search and a plain loop disagree");
 }
 
+void bare(Bytes input) {
+  is_bare_file(input);
+  std::vector<Container> containers;
+  std::uint64_t end = 0;
+  const auto add = [&](std::size_t, Container container) {
+    const std::uint64_t start = offset_in(input, container.stored.bytes());
+    require(start >= end || container.solid, "images overlap");
+    end = start + container.stored.size();
+    container.number = containers.size();
+    containers.push_back(std::move(container));
+  };
+  search_containers(borrow(input), {&input, 1}, add, /*bare_too=*/true);
+  const std::vector<ListedFile> files = {{"input", with_bare_images_joined(containers)}};
+  Report report;
+  find_hollow_kernels(DeviceCode(files.front().containers, ""), {}, false, report);
+  const History history = history_of(files, files);
+  require(history.code.empty() && history.lost.empty(), "a build differs from itself");
+}
+
+void strip(Bytes input) {
+  const auto once = is_cubin(input) ? cubin_without_debug_data : ptx_without_debug_data;
+  require(once(input).size() <= input.size(), "stripping adds bytes");
+}
+
+void thin_archive(Bytes input) {
+  require(read_thin_archive(input).size() <= input.size(), "members come from nothing");
+}
+
 /// The demangler is the system's, and stays out of this.
 void symbol(Bytes input) {
   family_of(input);
@@ -143,7 +175,7 @@ void elf(Bytes input) {
   if (is_cubin(input)) {
     require(cubin_size(input) <= input.size(), "a cubin is larger than its file");
     cubin_kernels(input);
-    cubin_kernel_sizes(input);
+    cubin_facts(input, Depth::instructions);
     inspect(read_any(borrow(input)));
   } else {
     host_file(input);
@@ -165,7 +197,7 @@ void ptx(Bytes input) {
   require(compact_ptx(input).size() <= input.size(), "compacting makes PTX longer");
   ptx_version(input);
   ptx_kernels(input);
-  require(ptx_kernel_sizes(input).shared <= input.size(), "kernels overlap");
+  require(ptx_facts(input, Depth::instructions).shared <= input.size(), "kernels overlap");
   ptx_target(assemblable_ptx(input));
   inspect(read_any(borrow(input)));
 }
@@ -392,6 +424,11 @@ std::map<std::string, ParserTarget> make_targets() {
        {search,
         {"odd" + fatbins[3] + fatbins[3].substr(0, 99) + fatbins[4],
          "F" + std::string(pack.bytes())}}},
+      {"bare", {bare, {"odd" + cubin + text + "{} and more" + text}}},
+      {"strip", {strip, {cubin, text + ".loc 1 2 3\n.section .debug_str\n{\n.b8 0\n}\n"}}},
+      {"thin_archive",
+       {thin_archive,
+        {formatted("!<thin>\n{:<48}{:<10}`\na/b.o/\n\n{:<48}{:<10}`\n", "//", 8, "/0", 999)}}},
       {"symbol",
        {symbol,
         {"_ZN37_GLOBAL__N__0a1b2c3d_4_k_cu_0a1b2c3d_1kIN3cub17CUB_300001_SM_9001AEEEvv",

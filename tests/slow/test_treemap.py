@@ -7,6 +7,7 @@ import pytest
 
 from support.browser import browser
 from support.libraries import as_json, host_object, library, module, ptx_text
+from support.samples import packed
 from support.tools import fatbin, run, write
 
 HOSTILE = [
@@ -64,6 +65,15 @@ def test_areas_views_and_drilling_down(page):
     page.click("#filter")
     page.call("Input.insertText", text="absent")
     assert page.each("#map") == ["Nothing matches."]
+
+
+def test_resources_of_a_kernel(page):
+    show(page, packed("k.fatbin", "elf:80", "elf:90"))
+    page.point_at("#rows button")
+    lines = page.each("#tip div")[2:]
+    assert [line.split(":")[0] for line in lines] == ["cubin sm_80", "cubin sm_90"]
+    used = as_json("list", "--by=kernel", "k.fatbin")["kernels"][0]["resources"][1]
+    assert lines[1].endswith(f": {used['registers']} registers, {used['constant']} B constant")
 
 
 def test_names_stay_text(page):

@@ -1,5 +1,6 @@
 """`list` and `check` on NVIDIA's libraries. Every toolkit of the tests has cuBLAS."""
 
+import json
 import mmap
 import re
 import resource
@@ -9,7 +10,8 @@ import pytest
 
 from support.container import entries
 from support.libraries import as_json
-from support.tools import fatbin, refusal, toolkit
+from support.resources import assert_same_as_cuobjdump
+from support.tools import absent, fatbin, refusal, toolkit
 
 OTHERS = [
     "curand",
@@ -65,3 +67,15 @@ def test_kernels_of_gigabytes_of_code_in_little_memory():
     options = {"preexec_fn": limit, "env": {"FATBIN_THREADS": 2}}
     answer = as_json("list", "--by=kernel", *installed("cublasLt"), **options)
     assert sum(kernel["size"] for kernel in answer["kernels"]) > 1e9
+
+
+@pytest.mark.parametrize("name", ["curand", "cusparse"])
+def test_resources_are_those_of_cuobjdump(name):
+    found = sorted(toolkit().glob(f"lib64/lib{name}.so.*"))
+    assert assert_same_as_cuobjdump(found[0] if found else absent(f"there is no lib{name}")) > 1000
+
+
+def test_no_false_find_in_the_libraries_of_the_system():
+    images = json.loads(fatbin("list", "--json", "/usr/lib/x86_64-linux-gnu", status=None).stdout)
+    cuda = re.compile(r"lib(cu|nv|np|nccl)[^/]*$")
+    assert [image["file"] for image in images if not cuda.search(image["file"])] == []

@@ -2,7 +2,10 @@
 #include <limits>
 
 #include "cli/command.hpp"
+#include "cli/common_options.hpp"
+#include "inspect/breakdown.hpp"
 #include "inspect/diff.hpp"
+#include "inspect/rewrite.hpp"
 #include "inspect/treemap.hpp"
 #include "package/listing.hpp"
 #include "support/error.hpp"
@@ -15,25 +18,28 @@ constexpr Option top_option = {"top", "", "N|all",
                                "Show this many rows in each ranking. The default is 20."};
 
 BreakdownOptions breakdown_options(const Arguments& arguments) {
-  const std::string text = arguments.value("top").value_or("20");
+  const std::string text = arguments.value("top").value_or(arguments.has("markdown") ? "10" : "20");
   const auto top =
       text == "all" ? std::numeric_limits<std::uint32_t>::max() : parse_number(text).value_or(0);
   if (top == 0) {
     throw Error("--top takes a positive number or 'all', not '{}'", text);
   }
-  return {arguments.has("json"), top};
+  return {arguments.has("json"), top, arguments.value("match").value_or("")};
 }
 
 void require_one_view(const Arguments& arguments) {
   const auto by = arguments.value("by");
-  if (by && by != "arch" && by != "member" && by != "kernel") {
-    throw Error("--by takes arch, member or kernel, not '{}'", *by);
+  if (by && !is_one_of(*by, "arch member kernel section")) {
+    throw Error("--by takes arch, member, kernel or section, not '{}'", *by);
   }
   if (arguments.has("totals") && (arguments.has("kernels") || arguments.has("json"))) {
     throw Error("--totals excludes --kernels and --json");
   }
   if (by && (arguments.has("totals") || arguments.has("kernels"))) {
     throw Error("--by excludes --totals and --kernels");
+  }
+  if (arguments.has("match") && by != "kernel") {
+    throw Error("--match needs --by kernel");
   }
   if (arguments.has("top") && by != "member" && by != "kernel") {
     throw Error("--top needs --by member or --by kernel");
@@ -81,14 +87,25 @@ int run_list(const Arguments& arguments) {
   if (status != 0 && files.empty() && (by || page)) {
     return status;
   }
-  const KernelCosts costs = page || by == "kernel" ? measure_kernels(files) : KernelCosts();
+  if (const ImageFilter filter{architectures(arguments, "arch")}; !filter.architectures.empty()) {
+    for (ListedFile& file : files) {
+      file.size = 0;
+      for (Container& container : file.containers) {
+        std::erase_if(container.entries,
+                      [&](const Entry& entry) { return !filter.accepts(entry); });
+      }
+    }
+  }
+  const KernelCosts costs =
+      page || by == "kernel" || by == "section" ? measure_kernels(files) : KernelCosts();
   if (page == "-") {
     write_standard_output(treemap_page(files, costs));
   } else if (page) {
     write_file(*page, Rope(treemap_page(files, costs)));
   }
-  if (by == "kernel") {
-    write_standard_output(list_by_kernel(files, costs, options));
+  if (by == "kernel" || by == "section") {
+    write_standard_output(
+        (by == "kernel" ? list_by_kernel : list_by_section)(files, costs, options));
   } else if (by) {
     write_standard_output((by == "arch" ? list_by_arch : list_by_member)(files, options));
   } else if (!page || options.json || arguments.has("totals") || arguments.has("kernels")) {
@@ -103,6 +120,15 @@ int run_diff(const Arguments& arguments) {
     throw Error("name two builds: fatbin diff OLD NEW [options]");
   }
   const BreakdownOptions options = breakdown_options(arguments);
+  const Strings gates = split(lower_case(join(arguments.values("fail-on"), ",")), ",; ");
+  const auto is_kind = [](const std::string& word) { return is_one_of(word, kinds_of_change); };
+  if (!std::ranges::all_of(gates, is_kind) || (gates.empty() && arguments.has("fail-on"))) {
+    throw Error("--fail-on takes some of lost, spills, registers and code, not '{}'",
+                join(arguments.values("fail-on"), ","));
+  }
+  if (options.json && arguments.has("markdown")) {
+    throw Error("--json and --markdown exclude one another");
+  }
   // The kernels of a file that is left out would count as changes.
   std::atomic<bool> is_all_read = true;
   const Complaint complain = [&](const std::string& message, Trouble) {
@@ -114,8 +140,18 @@ int run_diff(const Arguments& arguments) {
   if (!is_all_read) {
     return 1;
   }
-  write_standard_output(diff(old_files, new_files, options));
-  return 0;
+  const Diff diff(old_files, new_files);
+  write_standard_output(options.json                ? diff.as_json()
+                        : arguments.has("markdown") ? diff.as_markdown(options.top)
+                                                    : diff.as_text(options.top));
+  int status = 0;
+  for (const std::string& kind : distinct(gates)) {
+    if (diff.count_of(kind) != 0) {
+      report_error(formatted("{} has {}", paths[1], diff.describe(kind)));
+      status = 1;
+    }
+  }
+  return status;
 }
 
 }  // namespace
@@ -128,8 +164,12 @@ Command list_command() {
       Command::Operands::several,
       {{"kernels", "", "", "Show the kernels of each cubin and PTX image."},
        {"totals", "", "", "Show only the totals by architecture and kind."},
-       {"by", "", "arch|member|kernel",
-        "Add up the bytes of all files by architecture, by archive member or file, or by kernel."},
+       {"by", "", "arch|member|kernel|section",
+        "Add up the bytes of all files by architecture, by archive member or file, by kernel, or "
+        "by what they hold. By kernel, also show registers, spills and memory."},
+       {"arch", "", "ARCH,...", "Count only the images for these architectures, such as 80,90a.",
+        Option::Count::many},
+       {"match", "", "TEXT", "With --by kernel, show only the kernels with this in their name."},
        top_option,
        {"html", "", "FILE",
         "Write a web page that draws the sizes as a treemap. It needs no network."},
@@ -140,10 +180,15 @@ Command list_command() {
 Command diff_command() {
   return {"diff",
           "OLD NEW [options]",
-          "Show the architectures and kernels that were added, were removed or changed in size "
-          "between two builds.",
+          "Show the kernels that came, went or changed between two builds, with their resources.",
           Command::Operands::several,
-          {top_option, {"json", "", "", "Print all changes as one JSON object."}},
+          {top_option,
+           {"fail-on", "", "lost|spills|registers|code,...",
+            "Fail if a GPU has lost a kernel, if a kernel spills more or has more registers, or if "
+            "its instructions have changed.",
+            Option::Count::many},
+           {"markdown", "", "", "Print a short summary for a pull request."},
+           {"json", "", "", "Print all changes as one JSON object."}},
           run_diff};
 }
 

@@ -26,6 +26,8 @@ struct Container {
   std::vector<Entry> entries;
   Blob stored;
   bool solid = false;
+  /// It stands for an image that has no container, which is all that `stored` holds.
+  bool bare = false;
 
   /// Where it was found in a host file.
   Host host = Host::none;

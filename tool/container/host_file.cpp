@@ -189,11 +189,14 @@ class Collector {
     for (const Section& part : parts) {
       areas.push_back(part.content);
     }
-    search_containers(file, areas, [&](std::size_t area, Container container) {
-      container.section = parts[area].name;
-      container.among_other_data = true;
-      add(std::move(container));
-    });
+    search_containers(
+        file, areas,
+        [&](std::size_t area, Container container) {
+          container.section = parts[area].name;
+          container.among_other_data = true;
+          add(std::move(container));
+        },
+        /*bare_too=*/true);
   }
 
   /// Linkers merge the `.lrodata` of `embed --large` with other data, and keep its alignment.

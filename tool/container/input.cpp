@@ -6,7 +6,9 @@
 #include "image/optix.hpp"
 #include "image/ptx.hpp"
 #include "image/tileir.hpp"
+#include "object/archive.hpp"
 #include "support/file.hpp"
+#include "support/platform.hpp"
 
 namespace fatbin {
 
@@ -71,12 +73,36 @@ std::vector<Container> read_any(const Blob& file, Search search) {
   }
   Strings ignored;
   const Image image = read_image(file, *kind, std::nullopt, ignored);
-  return {Container{.entries = {make_entry(image, PackOptions())}, .stored = file}};
+  return {Container{.entries = {make_entry(image, PackOptions())}, .stored = file, .bare = true}};
 }
 
 std::vector<Container> read_any_file(const std::string& path, Search search) {
   const Blob file = read_file(path);
-  return about(path, [&] { return read_any(file, search); });
+  return about(path, [&] { return read_any_at(path, file, search); });
+}
+
+std::vector<Container> read_any_at(const std::string& path, const Blob& file, Search search) {
+  if (!is_thin_archive(file.bytes())) {
+    return read_any(file, search);
+  }
+  std::vector<Container> containers;
+  std::set<std::string> seen;
+  for (const std::string& name : read_thin_archive(file.bytes())) {
+    const std::string member = from_path(to_path(path).parent_path() / to_path(name));
+    if (std::error_code missing; !std::filesystem::is_regular_file(to_path(member), missing)) {
+      throw Error("its member {} is missing", printable(member));
+    }
+    const Blob content = seen.insert(file_identity(member)).second ? read_file(member) : Blob();
+    about(printable(name), [&] {
+      for (Container& container : is_host_file(content.bytes()) ? read_host_file(content, search)
+                                                                : std::vector<Container>()) {
+        container.archive_member = name;
+        container.number = containers.size();
+        containers.push_back(std::move(container));
+      }
+    });
+  }
+  return containers;
 }
 
 Strings shadowed_images(std::span<const Entry> entries) {

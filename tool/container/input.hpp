@@ -21,6 +21,8 @@ Image read_image(const Blob& file, Kind kind, std::optional<Arch> label, Strings
 std::vector<Container> read_any(const Blob& file, Search search = Search::known_sections);
 std::vector<Container> read_any_file(const std::string& path,
                                      Search search = Search::known_sections);
+/// `file` was read from `path`, beside which a thin archive has its members.
+std::vector<Container> read_any_at(const std::string& path, const Blob& file, Search search);
 
 /// A sentence for each image that the driver would never use, since an earlier one has its slot.
 Strings shadowed_images(std::span<const Entry> entries);

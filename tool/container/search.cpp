@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "container/bare.hpp"
 #include "container/solid.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
@@ -13,15 +14,20 @@ constexpr std::size_t shortest_container = sizeof(ContainerHeader) + sizeof(Entr
 constexpr std::size_t sieve_size = 256;
 constexpr std::size_t chunk_size = std::size_t{4} << 20;
 
-/// Tests two bytes of either magic number at `sieve_size` places. With a fixed count and no
-/// branch, compilers make vector code of it, which keeps up with memory.
+/// Tests two bytes of each magic number at `sieve_size` places. With a fixed count and no branch,
+/// compilers make vector code of it, which keeps up with memory.
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && \
+    !defined(__SANITIZE_ADDRESS__)
+__attribute__((target_clones("avx2", "default")))
+#endif
 bool passes_sieve(Bytes data) {
   unsigned char least = 1;
   for (std::size_t at = 0; at < sieve_size; ++at) {
-    const auto fatbin =
-        static_cast<unsigned char>((data[at + 1] ^ '\xed') | (data[at + 3] ^ '\xba'));
-    const auto solid = static_cast<unsigned char>((data[at + 2] ^ 'T') | (data[at + 4] ^ 'O'));
-    least = std::min(least, std::min(fatbin, solid));
+    const auto distance = [&](std::size_t first, char one, char other) {
+      return static_cast<unsigned char>((data[at + first] ^ one) | (data[at + 3] ^ other));
+    };
+    least = std::min(least, std::min(std::min(distance(1, '\xed', '\xba'), distance(1, 'A', 'S')),
+                                     std::min(distance(0, '\x7f', 'F'), distance(0, '.', 'r'))));
   }
   return least == 0;
 }
@@ -70,6 +76,8 @@ void find_starts(Bytes area, Chunk& chunk) {
           starts_real_container(area.substr(at))) {
         chunk.starts.push_back(at);
         at += entries_line_up(area.substr(at)) ? claimed_size(area.substr(at)) - 1 : 0;
+      } else if ((area[at] == '\x7f' || area[at] == '.') && may_start_bare_image(area.substr(at))) {
+        chunk.starts.push_back(at);
       }
     }
   }
@@ -108,7 +116,8 @@ bool entries_line_up(Bytes data) {
 }
 
 void search_containers(const Blob& file, std::span<const Bytes> areas,
-                       const std::function<void(std::size_t area, Container)>& found) {
+                       const std::function<void(std::size_t area, Container)>& found,
+                       bool bare_too) {
   std::vector<Chunk> chunks;
   std::vector<std::uint64_t> sizes;
   for (std::size_t area = 0; area < areas.size(); ++area) {
@@ -127,6 +136,17 @@ void search_containers(const Blob& file, std::span<const Bytes> areas,
     next = chunk.offset == 0 ? 0 : next;
     for (const std::size_t start : chunk.starts) {
       const Bytes rest = areas[chunk.area].substr(start);
+      if (may_start_bare_image(rest)) {
+        BareImage image = bare_too && start >= next && patience != 0
+                              ? read_bare_image(file.share(rest))
+                              : BareImage();
+        patience -= std::min(patience, image.effort);
+        if (image.container) {
+          next = start + image.container->stored.size();
+          found(chunk.area, std::move(*image.container));
+        }
+        continue;
+      }
       const std::uint64_t size = claimed_size(rest);
       if (start < next || size == 0) {
         continue;

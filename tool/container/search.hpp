@@ -19,6 +19,7 @@ bool entries_line_up(Bytes data);
 /// Calls `found` for each container in `areas`, which are parts of `file`, in order and at any
 /// alignment. What only starts like a container is skipped, and so is what lies within one.
 void search_containers(const Blob& file, std::span<const Bytes> areas,
-                       const std::function<void(std::size_t area, Container)>& found);
+                       const std::function<void(std::size_t area, Container)>& found,
+                       bool bare_too = false);
 
 }  // namespace fatbin

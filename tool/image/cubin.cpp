@@ -24,29 +24,6 @@ bool has_exact_attribute(Bytes section) {
   return false;
 }
 
-constexpr std::uint8_t function_symbol = 2;
-
-bool is_kernel(const elf::Symbol& symbol) {
-  constexpr std::uint8_t cuda_entry = 0x10;
-  return (symbol.info & 0xf) == function_symbol && (symbol.other & cuda_entry) != 0 &&
-         symbol.section != 0;
-}
-
-std::vector<std::string_view> kernel_symbols(Bytes cubin) {
-  std::vector<std::string_view> names;
-  for (const auto& [name, record] : ElfFile(cubin).symbols()) {
-    if (is_kernel(record)) {
-      names.push_back(name);
-    }
-  }
-  return names;
-}
-
-bool holds_code_or_data(const elf::SectionHeader& section, std::string_view name) {
-  return !is_undefined_memory(section, name) && section.type != elf::section_strtab &&
-         name != ".symtab" && name != ".nv.merc.symtab";
-}
-
 }  // namespace
 
 bool is_undefined_memory(const elf::SectionHeader& section, std::string_view name) {
@@ -115,9 +92,20 @@ std::uint64_t cubin_size(Bytes padded) {
   return is_padding(padded, end) ? end : padded.size();
 }
 
+bool is_kernel(const elf::Symbol& symbol) {
+  constexpr std::uint8_t cuda_entry = 0x10;
+  return (symbol.info & 0xf) == elf::symbol_function && (symbol.other & cuda_entry) != 0 &&
+         symbol.section != 0;
+}
+
 Strings cubin_kernels(Bytes cubin) {
-  const std::vector<std::string_view> names = kernel_symbols(cubin);
-  return {names.begin(), names.end()};
+  Strings names;
+  for (const auto& [name, record] : ElfFile(cubin).symbols()) {
+    if (is_kernel(record)) {
+      names.emplace_back(name);
+    }
+  }
+  return names;
 }
 
 ImageSymbols cubin_symbols(Bytes cubin) {
@@ -135,52 +123,15 @@ ImageSymbols cubin_symbols(Bytes cubin) {
         symbols.public_kernels.emplace_back(name);
       }
     } else if (record.section == 0) {
-      if (type == function_symbol && binding == global) {
+      if (type == elf::symbol_function && binding == global) {
         symbols.missing_functions.emplace_back(name);
       }
     } else if (type == object_symbol || type == cuda_object_symbol ||
-               (type == function_symbol && binding != local)) {
+               (type == elf::symbol_function && binding != local)) {
       symbols.definitions.emplace_back(name);
     }
   }
   return symbols;
-}
-
-KernelSizes cubin_kernel_sizes(Bytes cubin) {
-  KernelSizes sizes;
-  for (const std::string_view symbol : kernel_symbols(cubin)) {
-    sizes.kernels[symbol] = 0;
-  }
-  if (sizes.kernels.empty()) {
-    return sizes;
-  }
-  // ElfFile cuts the names of sections short, and here their ends matter.
-  const elf::FileHeader header = ElfFile::read_header(cubin);
-  const auto section_at = [&](std::uint64_t index) {
-    return load<elf::SectionHeader>(cubin,
-                                    header.sections_offset + (index * sizeof(elf::SectionHeader)));
-  };
-  const std::uint64_t count = header.section_count != 0 ? header.section_count : section_at(0).size;
-  const elf::SectionHeader table = section_at(
-      header.section_names_index != 0xffff ? header.section_names_index : section_at(0).link);
-  const Bytes names = slice(cubin, table.offset, table.size);
-  std::uint64_t name_bytes = 0;
-  for (std::uint64_t index = 1; index < count; ++index) {
-    const elf::SectionHeader section = section_at(index);
-    const std::string_view name = c_string(names, section.name);
-    name_bytes += name.size();
-    if (name_bytes > 16 * cubin.size()) {
-      throw Error("damaged: its section names overlap");
-    }
-    if (holds_code_or_data(section, name)) {
-      // A kernel may be called `info`, but `.nv.info` is still not its own.
-      const std::size_t dot = name.rfind('.');
-      const auto kernel = sizes.kernels.find(name.substr(dot + 1));
-      (kernel != sizes.kernels.end() && dot > 3 ? kernel->second : sizes.shared) +=
-          std::min<std::uint64_t>(section.size, cubin.size());
-    }
-  }
-  return sizes;
 }
 
 }  // namespace fatbin

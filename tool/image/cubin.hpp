@@ -2,7 +2,6 @@
 
 #include "image/arch.hpp"
 #include "image/image_symbols.hpp"
-#include "image/kernel_sizes.hpp"
 #include "object/elf_format.hpp"
 #include "support/bytes.hpp"
 #include "support/text.hpp"
@@ -34,10 +33,8 @@ Bytes cubin_compatibility_section(Bytes cubin);
 /// The size without the padding that a container added.
 std::uint64_t cubin_size(Bytes padded);
 
+bool is_kernel(const elf::Symbol& symbol);
 Strings cubin_kernels(Bytes cubin);
 ImageSymbols cubin_symbols(Bytes cubin);
-/// A kernel has the sections that are named after it. Headers and the tables of symbols and names
-/// count for nothing.
-KernelSizes cubin_kernel_sizes(Bytes cubin);
 
 }  // namespace fatbin

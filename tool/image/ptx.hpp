@@ -6,7 +6,6 @@
 
 #include "image/arch.hpp"
 #include "image/image_symbols.hpp"
-#include "image/kernel_sizes.hpp"
 #include "support/text.hpp"
 
 namespace fatbin {
@@ -18,8 +17,6 @@ Strings ptx_kernels(std::string_view text);
 ImageSymbols ptx_symbols(std::string_view text);
 /// The first of OptiX's functions that it calls, or nothing.
 std::string ptx_optix_call(std::string_view text);
-/// A kernel has its text from `.entry` to the closing brace.
-KernelSizes ptx_kernel_sizes(std::string_view text);
 
 /// Throws if the text, up to any NUL, is cut off or lacks `.version` or `.target`. A cut between
 /// two definitions leaves valid PTX, and goes unseen.

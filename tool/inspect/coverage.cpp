@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "container/host_file.hpp"
 #include "inspect/amounts.hpp"
 #include "inspect/kernels.hpp"
 #include "support/error.hpp"
@@ -42,6 +43,7 @@ struct Answer {
 
   Form form = Form::works;
   std::string text = {};
+  Service service = Service::machine_code;
 };
 
 bool is_asked_to_link(const DeviceCode& code, const Container& container, bool for_link) {
@@ -57,7 +59,7 @@ Answer answer_with_image(const DeviceCode& code, const Prediction& prediction, s
                          bool linked) {
   const Entry& image = *prediction.image;
   if (linked) {
-    return {.text = "links " + image.describe()};
+    return {.text = "links " + image.describe(), .service = Service::link};
   }
   if (const Strings missing = code.is_nvidias() ? Strings() : unresolved_functions(image);
       !missing.empty()) {
@@ -65,7 +67,8 @@ Answer answer_with_image(const DeviceCode& code, const Prediction& prediction, s
             formatted("{} calls {}, which nothing defines; device-link it with the code that does",
                       image.describe(), name_functions(missing))};
   }
-  return {.text = how_it_runs(prediction, sm)};
+  return {.text = how_it_runs(prediction, sm),
+          .service = image.kind() == Kind::cubin ? Service::machine_code : Service::jit};
 }
 
 Answer answer_for(const DeviceCode& code, const Container& container, Arch gpu,
@@ -84,7 +87,9 @@ Answer answer_for(const DeviceCode& code, const Container& container, Arch gpu,
   if (role == Role::link_result && !linked && code.needs_relink(container, gpu.sm)) {
     const Prediction relink = code.predict_relink(container, gpu.sm, question.driver);
     if (relink.image != nullptr) {
-      return {.text = how_it_runs(relink, gpu.sm) + " after the driver has linked it again"};
+      return {
+          .text = how_it_runs(relink, gpu.sm) + " after the driver has linked it again",
+          .service = relink.image->kind() == Kind::cubin ? Service::machine_code : Service::jit};
     }
     if (!relink.problem.empty() || container.entries.empty()) {
       prediction.problem = relink.problem.empty() ? how_to_add(gpu.name()) : relink.problem;
@@ -111,7 +116,9 @@ Answer answer_for(const DeviceCode& code, const Container& container, Arch gpu,
 void check_coverage(const DeviceCode& code, Arch gpu, const CoverageQuestion& question,
                     Report& report) {
   const std::vector<Container>& containers = code.containers();
+  Service& service = report.services[gpu.name()];
   if (code.is_nvidias() && !code.serves(gpu.sm)) {
+    service = Service::nothing;
     report.failures.push_back(formatted(
         "sm_{0} has no usable image: this library {1}. Use a release of it that has sm_{0}", gpu.sm,
         code.describe_served()));
@@ -123,7 +130,16 @@ void check_coverage(const DeviceCode& code, Arch gpu, const CoverageQuestion& qu
   });
   std::map<std::pair<Answer::Form, std::string>, std::vector<std::size_t>> alike;
   bool any_linked = false;
+  std::vector<std::size_t> compiled;
   for (std::size_t index = 0; index < answers.size(); ++index) {
+    // What a library links at run time is beside its main code, and does not decide.
+    const Service own =
+        answers[index].form == Answer::Form::fails ? Service::nothing : answers[index].service;
+    service = own == Service::link && is_private_data(containers[index]) ? service
+                                                                         : std::max(service, own);
+    if (own == Service::jit) {
+      compiled.push_back(index);
+    }
     if (!answers[index].text.empty()) {
       alike[{answers[index].form, answers[index].text}].push_back(index);
       any_linked |= is_asked_to_link(code, containers[index], question.for_link);
@@ -136,7 +152,7 @@ void check_coverage(const DeviceCode& code, Arch gpu, const CoverageQuestion& qu
     const auto& [form, text] = answer;
     const std::string count = counted(indices.size(), "container");
     if (form == Answer::Form::works) {
-      report.lines.push_back(
+      report.details.push_back(
           formatted("sm_{} {}{}", name, text, alike.size() == 1 ? "" : " in " + count));
     } else if (form == Answer::Form::excused) {
       report.lines.push_back(formatted("note: sm_{} does without {}, since {}", name, count, text));
@@ -145,6 +161,15 @@ void check_coverage(const DeviceCode& code, Arch gpu, const CoverageQuestion& qu
           "sm_{} has no usable image{}: {}", name,
           containers.size() == 1 ? "" : " in " + name_containers(containers, indices), text));
     }
+  }
+  if (!compiled.empty()) {
+    (question.no_jit ? report.failures : report.lines)
+        .push_back(formatted("sm_{0} waits for the driver to compile {1}; 'fatbin assemble --gpu "
+                             "{0}' does that ahead of time",
+                             gpu.sm,
+                             containers.size() == 1 ? "it"
+                             : question.no_jit      ? name_containers(containers, compiled)
+                                                    : counted(compiled.size(), "container")));
   }
 }
 

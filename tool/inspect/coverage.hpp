@@ -12,6 +12,7 @@ struct CoverageQuestion {
   bool for_link = false;
   /// Only a module with nothing in it is excused.
   bool every_container = false;
+  bool no_jit = false;
 };
 
 void check_coverage(const DeviceCode& code, Arch gpu, const CoverageQuestion& question,

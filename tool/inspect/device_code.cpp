@@ -343,6 +343,15 @@ std::vector<const Entry*> DeviceCode::images_in_use(const Container& container, 
   return images_in_role(container, may_be_linked ? Role::link_input : role, sm, driver);
 }
 
+const Entry* DeviceCode::image_taken(const Container& container, std::uint32_t sm) const {
+  const Role role = role_of(container);
+  if (role == Role::kept_input) {
+    return relinks_anything(sm) ? image_for_relink(container, sm) : nullptr;
+  }
+  return (role == Role::link_input ? predict_link(container, {sm}) : predict(container, sm, {}))
+      .image;
+}
+
 bool DeviceCode::needs_relink(const Container& container, std::uint32_t sm) const {
   return container.is_link_result && has_link_inputs_ &&
          predict(container, sm, std::nullopt).image == nullptr && has_content(container);
@@ -461,8 +470,8 @@ Excuse DeviceCode::excuse_for(const Container& container, std::uint32_t sm) cons
     return Excuse::no_content;
   }
   // A program asks for the modules of a pack or a fatbin file by number, as it does for variants.
-  const bool is_numbered =
-      container.host == Container::Host::none || container.section.ends_with(section::solid_packs);
+  const bool is_numbered = !container.bare && (container.host == Container::Host::none ||
+                                               container.section.ends_with(section::solid_packs));
   const bool elsewhere =
       !is_numbered && !kernels.empty() && std::ranges::all_of(kernels, [&](const auto& kernel) {
         return public_kernels_for(sm).contains(kernel);

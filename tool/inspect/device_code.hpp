@@ -63,6 +63,9 @@ class DeviceCode {
                                                                 Role role, std::uint32_t sm,
                                                                 std::optional<Version> driver);
 
+  /// The one of those that the GPU is sure to get, or null.
+  [[nodiscard]] const Entry* image_taken(const Container& container, std::uint32_t sm) const;
+
   /// Is it the result of a device link, and has nothing that is sure to run on the GPU?
   [[nodiscard]] bool needs_relink(const Container& container, std::uint32_t sm) const;
   /// The image is that of an input, and PTX if any input needs it.

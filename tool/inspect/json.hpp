@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
+#include "image/facts.hpp"
 #include "inspect/totals.hpp"
 
 namespace fatbin {
@@ -18,6 +19,18 @@ inline Json as_json(const Total& total, Json row = Json::object()) {
   row["images"] = total.images;
   row["stored_size"] = total.stored_size;
   row["size"] = total.size;
+  return row;
+}
+
+inline Json as_json(const Resources& resources, Json row = Json::object()) {
+  const auto or_null = [](std::optional<std::uint32_t> value) {
+    return value ? Json(*value) : Json();
+  };
+  row["registers"] = resources.registers;
+  row["stack"] = or_null(resources.stack);
+  row["spills"] = or_null(resources.spills);
+  row["shared"] = resources.shared;
+  row["constant"] = resources.constant;
   return row;
 }
 

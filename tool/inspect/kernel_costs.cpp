@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
-#include "image/cubin.hpp"
-#include "image/ptx.hpp"
+#include "inspect/kernels.hpp"
 #include "inspect/symbols.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
@@ -49,30 +48,22 @@ class KernelTable {
 
 void divide(DividedImage& image, KernelTable& table) {
   const Entry& entry = *image.entry;
-  image.readable = !entry.is_opaque() && (entry.kind() == Kind::cubin || is_ptx(entry.kind()));
-  if (!image.readable) {
-    return;
-  }
-  const Blob content = entry.image();
-  const KernelSizes sizes = is_ptx(entry.kind()) ? ptx_kernel_sizes(content.bytes())
-                                                 : cubin_kernel_sizes(content.bytes());
-  std::uint64_t whole = sizes.shared;
-  for (const auto& [symbol, size] : sizes.kernels) {
-    whole += size;
-  }
-  const double ratio = static_cast<double>(entry.stored_size()) /
-                       static_cast<double>(std::max<std::uint64_t>(whole, 1));
-  std::uint64_t left = entry.stored_size();
-  image.shares.reserve(sizes.kernels.size());
-  for (const auto& [symbol, size] : sizes.kernels) {
-    const auto stored =
-        std::min(left, static_cast<std::uint64_t>(ratio * static_cast<double>(size)));
-    left -= stored;
-    image.shares.push_back({table.number(symbol), stored, size});
-  }
+  read_facts(entry, Depth::sizes, [&](const ImageFacts& facts) {
+    image.readable = true;
+    image.parts = facts.parts;
+    const double ratio = stored_share_of(entry, facts);
+    std::uint64_t left = entry.stored_size();
+    image.shares.reserve(facts.kernels.size());
+    for (const auto& [symbol, kernel] : facts.kernels) {
+      const auto stored =
+          std::min(left, static_cast<std::uint64_t>(ratio * static_cast<double>(kernel.size)));
+      left -= stored;
+      image.shares.push_back({table.number(symbol), stored, kernel.size, kernel.resources});
+    }
+  });
 }
 
-/// Copies count as repeats only if one could stand in for the other: not those for different
+/// Repeats count as repeats only if one could stand in for the other: not those for different
 /// GPUs, and not the input of a device link beside its result.
 void sum_up(KernelCosts& costs, std::span<const ListedFile> files) {
   std::map<std::pair<Slot, bool>, std::vector<const DividedImage*>> alike;
@@ -80,19 +71,22 @@ void sum_up(KernelCosts& costs, std::span<const ListedFile> files) {
     const bool relocatable = files[image.file].containers[image.container].in_relocatable_section;
     alike[{{image.entry->arch(), image.entry->kind()}, relocatable}].push_back(&image);
   }
-  struct Copies {
+  struct Repeats {
     const Container* last = nullptr;
     std::uint64_t count = 0;
     std::uint64_t largest = 0;
   };
   for (const auto& [slot, images] : alike) {
-    std::map<std::size_t, Copies> seen;
+    std::map<std::pair<std::size_t, std::uint64_t>, Repeats> seen;
     for (const DividedImage* image : images) {
       const Container* container = &files[image->file].containers[image->container];
       for (const KernelShare& share : image->shares) {
         KernelCost& kernel = costs.kernels[share.kernel];
         kernel.total.add({1, share.stored_size, share.size});
-        if (Copies& copies = seen[share.kernel]; copies.last != container) {
+        if (share.resources) {
+          kernel.resources.emplace(image->entry->arch(), *share.resources);
+        }
+        if (Repeats& copies = seen[{share.kernel, share.size}]; copies.last != container) {
           kernel.repeated_size += std::min(copies.largest, share.stored_size);
           copies = {container, copies.count + 1, std::max(copies.largest, share.stored_size)};
           kernel.modules = std::max(kernel.modules, copies.count);
@@ -110,6 +104,13 @@ std::uint64_t DividedImage::remainder() const {
     rest -= share.stored_size;
   }
   return rest;
+}
+
+std::uint64_t DividedImage::stored_size_of(Part part) const {
+  const auto whole = static_cast<double>(std::max<std::uint64_t>(entry->size(), 1));
+  const auto bytes = static_cast<double>(parts[static_cast<std::size_t>(part)]);
+  return static_cast<std::uint64_t>(std::min(bytes / whole, 1.0) *
+                                    static_cast<double>(entry->stored_size()));
 }
 
 KernelCosts measure_kernels(std::span<const ListedFile> files) {

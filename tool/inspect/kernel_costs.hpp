@@ -1,8 +1,10 @@
 // Divides the bytes of images among their kernels.
 #pragma once
 
+#include <set>
 #include <span>
 
+#include "image/facts.hpp"
 #include "inspect/totals.hpp"
 
 namespace fatbin {
@@ -15,8 +17,10 @@ struct KernelCost {
   Total total = {};
   /// The most containers that hold it for one architecture and kind.
   std::uint64_t modules = 0;
-  /// The stored bytes of all copies but the largest for each architecture and kind.
+  /// The stored bytes of all copies of one size but the largest, for each architecture and kind.
   std::uint64_t repeated_size = 0;
+  /// An architecture comes more than once if its copies differ.
+  std::set<std::pair<Arch, Resources>> resources = {};
 };
 
 struct KernelShare {
@@ -24,6 +28,7 @@ struct KernelShare {
   std::size_t kernel;
   std::uint64_t stored_size;
   std::uint64_t size;
+  std::optional<Resources> resources;
 };
 
 struct DividedImage {
@@ -33,9 +38,13 @@ struct DividedImage {
   /// False for a kind of image that we cannot look into.
   bool readable = false;
   std::vector<KernelShare> shares = {};
+  /// Its decoded bytes, as in ImageFacts.
+  std::array<std::uint64_t, part_count> parts = {};
 
   /// The stored bytes that no kernel has a share in.
   [[nodiscard]] std::uint64_t remainder() const;
+  /// An estimate, as for a kernel.
+  [[nodiscard]] std::uint64_t stored_size_of(Part part) const;
 };
 
 struct KernelCosts {

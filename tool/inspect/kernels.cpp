@@ -7,6 +7,7 @@
 #include "inspect/symbols.hpp"
 #include "module/fatbin/names.hpp"
 #include "support/error.hpp"
+#include "support/platform.hpp"
 
 namespace fatbin {
 namespace {
@@ -37,6 +38,36 @@ std::optional<Strings> kernels_in(const Entry& entry) {
   Strings names = is_ptx(entry.kind()) ? ptx_kernels(image.bytes()) : cubin_kernels(image.bytes());
   std::ranges::sort(names);
   return names;
+}
+
+void read_facts(const Entry& entry, Depth depth,
+                const std::function<void(const ImageFacts&)>& use) {
+  if (is_readable_code(entry)) {
+    const Blob image = entry.image();
+    use((is_ptx(entry.kind()) ? ptx_facts : cubin_facts)(image.bytes(), depth));
+    done_with(entry.shared() ? Bytes() : entry.stored_payload().bytes());
+  }
+}
+
+double stored_share_of(const Entry& entry, const ImageFacts& facts) {
+  std::uint64_t whole = facts.shared;
+  for (const auto& [symbol, kernel] : facts.kernels) {
+    whole += kernel.size;
+  }
+  return static_cast<double>(entry.stored_size()) /
+         static_cast<double>(std::max<std::uint64_t>(whole, 1));
+}
+
+std::string describe(const Resources& resources) {
+  std::string text =
+      formatted("{} registers{}", resources.registers, resources.stack ? "" : ", unknown stack");
+  for (const auto& [bytes, name] : {std::pair(resources.stack.value_or(0), "stack"),
+                                    {resources.spills.value_or(0), "spills"},
+                                    {resources.shared, "shared"},
+                                    {resources.constant, "constant"}}) {
+    text += bytes == 0 ? "" : formatted(", {} B {}", bytes, name);
+  }
+  return text;
 }
 
 std::optional<ImageSymbols> symbols_in(const Entry& entry) {

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "container/container.hpp"
+#include "image/facts.hpp"
 #include "image/image_symbols.hpp"
 #include "support/text.hpp"
 
@@ -10,6 +11,14 @@ namespace fatbin {
 
 /// The mangled names, sorted. Nothing for a kind of image that we cannot look into.
 std::optional<Strings> kernels_in(const Entry& entry);
+
+/// Calls `use`, unless it is a kind of image that we cannot look into. The facts last that long.
+void read_facts(const Entry& entry, Depth depth, const std::function<void(const ImageFacts&)>& use);
+/// An image is compressed as a whole, so a kernel's stored bytes are taken to be its size times
+/// this.
+double stored_share_of(const Entry& entry, const ImageFacts& facts);
+/// Such as `32 registers, 48 B stack, 96 B spills`. What is 0 is left out.
+std::string describe(const Resources& resources);
 
 std::optional<ImageSymbols> symbols_in(const Entry& entry);
 /// Those of its missing functions that the driver does not bring.

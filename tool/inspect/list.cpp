@@ -23,6 +23,9 @@ std::string notes_on(const Entry& entry, const Container& container) {
   if (is_private_data(container) || container.offloaded) {
     notes.push_back(formatted("[in {}]", container.section));
   }
+  if (container.bare && container.host != Container::Host::none) {
+    notes.emplace_back("[bare]");
+  }
   if (entry.shared()) {
     notes.emplace_back(container.solid ? "[solid]" : "[concatenated]");
   }
@@ -70,6 +73,7 @@ Json describe(const ListedFile& file, std::size_t index, const Entry& entry) {
           {"section", container.section},
           {"relocatable", container.in_relocatable_section},
           {"solid", container.solid},
+          {"bare", container.bare},
           {"opaque", entry.is_opaque()}};
 }
 
@@ -94,10 +98,14 @@ std::string list_as_json(const std::vector<ListedFile>& files, ListOptions optio
         auto image = describe(file, index, entry);
         if (options.kernels) {
           auto& kernels = image["kernels"] = Json::array();
-          for (const std::string& symbol :
-               about(file.path, [&] { return kernels_to_show(entry); })) {
-            kernels.push_back({{"symbol", symbol}, {"name", demangle(symbol)}});
-          }
+          about(formatted("{}: {}", file.path, entry.describe()), [&] {
+            read_facts(entry, Depth::sizes, [&](const ImageFacts& facts) {
+              for (const auto& [symbol, kernel] : facts.kernels) {
+                const Json row = {{"symbol", symbol}, {"name", demangle(std::string(symbol))}};
+                kernels.push_back(kernel.resources ? as_json(*kernel.resources, row) : row);
+              }
+            });
+          });
         }
         images.add(image);
       }

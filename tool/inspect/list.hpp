@@ -12,6 +12,8 @@ struct ListedFile {
   std::vector<Container> containers;
   /// What nvidia_library() says of it.
   std::string vendor_library = {};
+  /// Of the file, or 0 if that is not known.
+  std::uint64_t size = 0;
 };
 
 struct ListOptions {

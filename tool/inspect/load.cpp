@@ -38,7 +38,8 @@ bool is_to_be_loaded(const DeviceCode& code, const Container& container, std::ui
 }
 
 Blob as_module(const Container& container) {
-  if (container.solid || container.offloaded) {
+  if (container.solid || container.offloaded ||
+      (container.bare && (container.among_other_data || container.entries.size() > 1))) {
     return write_container(container.entries).flatten();
   }
   // Among other data it may lie at any address, and a copy is aligned.

@@ -2,6 +2,7 @@
 
 #include "embed/template.hpp"
 #include "inspect/json.hpp"
+#include "inspect/kernels.hpp"
 #include "inspect/symbols.hpp"
 #include "support/format.hpp"
 #include "support/text.hpp"
@@ -44,6 +45,7 @@ std::string module_name(const Container& container, std::size_t index) {
 
 std::string treemap_page(const std::vector<ListedFile>& files, const KernelCosts& costs) {
   Labels labels;
+  labels.number("");
   JsonRows kernels;
   for (const KernelCost& kernel : costs.kernels) {
     const std::string family = family_of(kernel.symbol).substr(0, longest_name);
@@ -59,6 +61,7 @@ std::string treemap_page(const std::vector<ListedFile>& files, const KernelCosts
     for (const KernelShare& share : image.shares) {
       row.push_back(share.kernel);
       row.push_back(share.stored_size);
+      row.push_back(share.resources ? labels.number(describe(*share.resources)) : 0);
     }
     images.add(row);
   }

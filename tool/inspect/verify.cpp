@@ -24,9 +24,7 @@ bool verify_payload(const Entry& entry, const Container& container) {
   const Kind kind = is_ptx(entry.kind()) ? Kind::ptx : entry.kind();
   if (kind == Kind::ptx) {
     // The entry of a bare file has lost its comments, and so any sign of a cut within one.
-    const bool is_bare =
-        !container.solid && !container.offloaded && !is_container(container.stored.bytes());
-    verify_ptx((is_bare ? container.stored : payload).bytes());
+    verify_ptx((container.bare ? container.stored : payload).bytes());
   }
   // What the packer would refuse today is not sound. 32-bit code differs only in that flag.
   PackOptions options;
@@ -119,7 +117,7 @@ void verify_payloads(const DeviceCode& code, Report& report) {
   std::erase(failures, "");
   extend(report.failures, failures);
   if (report.failures.empty()) {
-    report.lines.push_back(
+    report.details.push_back(
         formatted("sound: {} image{} verified{}", jobs.size(), jobs.size() == 1 ? "" : "s",
                   opaque == 0 ? "" : formatted(", and {} that cannot be looked into", opaque)));
   }

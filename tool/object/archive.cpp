@@ -28,9 +28,6 @@ std::uint64_t decimal_field(std::string_view field) {
 
 /// With the indexes, which are named `/`, `/SYM64/` and so on, and the table of long names.
 std::vector<ArchiveMember> all_members(Bytes file) {
-  if (file.starts_with(thin_archive_magic)) {
-    throw Error("a thin archive holds only file names; name its objects instead");
-  }
   std::vector<ArchiveMember> members;
   Bytes long_names;
   for (std::uint64_t offset = archive_magic.size(); offset < file.size();) {
@@ -38,7 +35,10 @@ std::vector<ArchiveMember> all_members(Bytes file) {
     if (!header.ends_with("`\n")) {
       throw Error("damaged: no archive member starts at offset {}", offset);
     }
-    Bytes content = slice(file, offset + header.size(), decimal_field(header.substr(48, 10)));
+    const bool is_table = header.starts_with('/') && !is_digit(header[1]);
+    Bytes content =
+        slice(file, offset + header.size(),
+              is_thin_archive(file) && !is_table ? 0 : decimal_field(header.substr(48, 10)));
     done_with(content);
     const std::uint64_t start = offset;
     offset = align_up(offset + header.size() + content.size(), 2);
@@ -47,7 +47,7 @@ std::vector<ArchiveMember> all_members(Bytes file) {
     if (name.starts_with("//")) {
       long_names = content;
     }
-    if (name.starts_with('/') && !is_digit(name[1])) {
+    if (is_table) {
       members.push_back({std::string(name.substr(0, name.find(' '))), content, start, true});
       continue;
     }
@@ -115,7 +115,22 @@ bool is_archive(Bytes file) {
   return file.starts_with(archive_magic) || file.starts_with(thin_archive_magic);
 }
 
+bool is_thin_archive(Bytes file) { return file.starts_with(thin_archive_magic); }
+
+std::vector<std::string> read_thin_archive(Bytes file) {
+  Strings names;
+  for (const ArchiveMember& member : all_members(file)) {
+    if (!member.is_own_table) {
+      names.push_back(member.name);
+    }
+  }
+  return names;
+}
+
 std::vector<ArchiveMember> read_archive(Bytes file) {
+  if (is_thin_archive(file)) {
+    throw Error("a thin archive holds only file names; name its objects instead");
+  }
   std::vector<ArchiveMember> members = all_members(file);
   std::erase_if(members, [](const ArchiveMember& member) { return member.is_own_table; });
   return members;

@@ -17,6 +17,9 @@ struct ArchiveMember {
 };
 
 bool is_archive(Bytes file);
+bool is_thin_archive(Bytes file);
+/// The paths of its members, as seen from its folder.
+std::vector<std::string> read_thin_archive(Bytes file);
 /// The members of a GNU, BSD or Microsoft archive, without its indexes.
 std::vector<ArchiveMember> read_archive(Bytes file);
 /// The archive with other contents for those members. Its indexes and all else are kept.

@@ -31,6 +31,8 @@ inline constexpr std::uint32_t section_init_array = 14;
 inline constexpr std::uint32_t section_symtab_indices = 18;
 inline constexpr std::uint32_t section_relr = 19;
 
+inline constexpr std::uint8_t symbol_function = 2;
+
 inline constexpr std::uint64_t flag_allocated = 2;
 inline constexpr std::uint64_t flag_executable = 4;
 

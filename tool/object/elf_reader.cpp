@@ -48,8 +48,8 @@ elf::SectionHeader ElfFile::read_section_header(std::uint64_t index) const {
     return load<elf::SectionHeader>(file_,
                                     header_.sections_offset + (index * sizeof(elf::SectionHeader)));
   }
-  using Words = std::array<std::uint32_t, 10>;
-  const auto w = load<Words>(file_, header_.sections_offset + (index * sizeof(Words)));
+  using Fields = std::array<std::uint32_t, 10>;
+  const auto w = load<Fields>(file_, header_.sections_offset + (index * sizeof(Fields)));
   return {w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9]};
 }
 

@@ -42,13 +42,13 @@ bool is_folder(const std::string& path) {
   return std::filesystem::is_directory(to_path(path), missing);
 }
 
-bool may_hold_device_code(const std::string& path) {
+bool may_hold_device_code(const std::string& path, FileFilter is_wanted) {
   std::error_code missing;
   if (!std::filesystem::is_regular_file(to_path(path), missing)) {
     return false;
   }
   try {
-    return has_wheel_name(path) || may_hold_containers(read_file(path).bytes());
+    return has_wheel_name(path) || is_wanted(read_file(path).bytes());
   } catch (const Error&) {
     // The caller then reports this file, and goes on with the others.
     return true;

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "package/wheel.hpp"
+
 namespace fatbin {
 
 struct FolderEntry {
@@ -20,6 +22,6 @@ std::vector<FolderEntry> list_folder(const std::string& folder);
 
 bool is_folder(const std::string& path);
 /// Is this file, which was found in a folder, worth opening? Wheels are known by their name.
-bool may_hold_device_code(const std::string& path);
+bool may_hold_device_code(const std::string& path, FileFilter is_wanted);
 
 }  // namespace fatbin

@@ -7,6 +7,7 @@
 #include "container/input.hpp"
 #include "container/variant_list.hpp"
 #include "inspect/vendor.hpp"
+#include "object/archive.hpp"
 #include "package/folder.hpp"
 #include "package/wheel.hpp"
 #include "support/error.hpp"
@@ -20,7 +21,7 @@ void add_wheel(const std::string& path, const Blob& file, std::vector<ListedFile
                const Complaint& complain) {
   const Wheel wheel(file);
   std::vector<ListedFile> members(wheel.members().size());
-  wheel.for_each_member([&](std::size_t index, const Blob& content) {
+  wheel.for_each_member(may_hold_images, [&](std::size_t index, const Blob& content) {
     const std::string name = path + "/" + wheel.members()[index].name;
     try {
       members[index] = content.size() == 0 ? ListedFile() : list_file(name, content);
@@ -57,7 +58,10 @@ void add_listed_folder(const std::string& folder, std::vector<ListedFile>& files
     const std::string path = from_path(to_path(folder) / to_path(entry.name));
     Trouble trouble = Trouble::not_opened;
     try {
-      if (may_hold_device_code(path) && seen.insert(file_identity(path)).second) {
+      const FileFilter is_wanted = [](Bytes start) {
+        return may_hold_images(start) || is_thin_archive(start);
+      };
+      if (may_hold_device_code(path, is_wanted) && seen.insert(file_identity(path)).second) {
         const Blob file = read_file(path);
         trouble = is_wheel(path, file.bytes()) ? Trouble::not_opened : Trouble::damaged;
         add_listed_file(path, file, files, complain);
@@ -71,9 +75,9 @@ void add_listed_folder(const std::string& folder, std::vector<ListedFile>& files
 }  // namespace
 
 ListedFile list_file(const std::string& path, const Blob& content) {
-  std::vector<Container> containers = read_any(content, Search::everywhere);
+  std::vector<Container> containers = read_any_at(path, content, Search::everywhere);
   std::string vendor = containers.empty() ? "" : nvidia_library(path, content.bytes());
-  return {path, std::move(containers), std::move(vendor)};
+  return {path, std::move(containers), std::move(vendor), content.size()};
 }
 
 std::vector<ListedFile> read_listed(const std::string& path, const Complaint& complain) {

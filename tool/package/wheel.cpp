@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "container/bare.hpp"
 #include "container/host_file.hpp"
 #include "package/record.hpp"
 #include "support/error.hpp"
@@ -26,6 +27,8 @@ bool may_hold_containers(Bytes start) {
   return is_container(start) || (is_host_file(start) && !start.starts_with("!<thin>"));
 }
 
+bool may_hold_images(Bytes start) { return may_hold_containers(start) || is_bare_file(start); }
+
 bool has_wheel_name(const std::string& path) { return lower_case(path).ends_with(".whl"); }
 
 bool is_wheel(const std::string& path, Bytes content) {
@@ -42,7 +45,8 @@ std::string Wheel::scratch(std::size_t index, std::string_view suffix) const {
   return formatted("{}/{}.{}", folder_.path(), index, suffix);
 }
 
-void Wheel::for_each_member(const std::function<void(std::size_t, const Blob&)>& use) const {
+void Wheel::for_each_member(FileFilter is_wanted,
+                            const std::function<void(std::size_t, const Blob&)>& use) const {
   std::vector<std::uint64_t> sizes;
   for (const ZipMember& member : members()) {
     sizes.push_back(member.size);
@@ -54,7 +58,7 @@ void Wheel::for_each_member(const std::function<void(std::size_t, const Blob&)>&
       std::optional<OutputFile> file;
       bool is_first = true;
       zip_.inflate(members()[index], [&](Bytes part) {
-        if (std::exchange(is_first, false) && may_hold_containers(part)) {
+        if (std::exchange(is_first, false) && is_wanted(part)) {
           file.emplace(inflated.path());
         }
         if (file) {

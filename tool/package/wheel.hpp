@@ -7,6 +7,9 @@ namespace fatbin {
 
 /// Is it a kind of file that can hold containers? Its first few kilobytes tell.
 bool may_hold_containers(Bytes start);
+/// Or is it a bare cubin or PTX?
+bool may_hold_images(Bytes start);
+using FileFilter = bool (*)(Bytes start);
 bool has_wheel_name(const std::string& path);
 bool is_wheel(const std::string& path, Bytes content);
 
@@ -15,9 +18,10 @@ class Wheel {
   explicit Wheel(const Blob& file);
 
   [[nodiscard]] const std::vector<ZipMember>& members() const { return zip_.members(); }
-  /// Checks every member, in parallel. `use` gets the content of those that may hold containers,
+  /// Checks every member, in parallel. `use` gets the content of those that are wanted,
   /// and nothing for the others.
-  void for_each_member(const std::function<void(std::size_t index, const Blob&)>& use) const;
+  void for_each_member(FileFilter is_wanted,
+                       const std::function<void(std::size_t index, const Blob&)>& use) const;
   /// A name for a file of the caller's own, which goes with this object.
   [[nodiscard]] std::string scratch(std::size_t index, std::string_view suffix) const;
 

@@ -129,6 +129,11 @@ void answer_test(Context& context, const Record& call) {
     }
     words.push_back("--max-size=" + keywords["MAX_SIZE"]);
   }
+  if (keywords.has("NO_JIT") && !keywords.has("GPUS")) {
+    throw Error("NO_JIT needs GPUS.");
+  }
+  extend(words, keywords.has("NO_JIT") ? Strings{"--no-jit"} : Strings());
+  extend(words, keywords.has("NO_STUBS") ? Strings{"--no-stubs"} : Strings());
   extend(words, prefixed("--kernel=", keywords.list("KERNELS")));
   if (call.is_on("FATBIN_RELOCATABLE")) {
     words.emplace_back("--relocatable");

@@ -139,7 +139,7 @@ void Destinations::add_folder(const std::string& folder, const std::string& outp
       remove_leftovers(from_path(from));
     }
     const bool stays_inside = entry.type == Type::link && is_within(next_in_chain(from), root);
-    if (!stays_inside && may_hold_device_code(from_path(from))) {
+    if (!stays_inside && may_hold_device_code(from_path(from), may_hold_containers)) {
       items_.push_back({from_path(from), form_ == Form::dry_run ? "" : from_path(to), false});
     } else if (!copies) {
       continue;

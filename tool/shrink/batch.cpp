@@ -127,7 +127,7 @@ class Batch {
     const auto path_of = [&](std::size_t index) {
       return outcome.path + "/" + wheel.members()[index].name;
     };
-    wheel.for_each_member([&](std::size_t index, const Blob& member) {
+    wheel.for_each_member(may_hold_containers, [&](std::size_t index, const Blob& member) {
       contents[index] = member.size() == 0 || skips(path_of(index)) ? Blob() : member;
       sizes[index] = contents[index].size();
     });

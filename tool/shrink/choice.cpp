@@ -80,7 +80,8 @@ Choice choose(const DeviceCode& code, const Container& container, const ShrinkOp
   if (options.gpus.empty() || !can_be_pruned(container)) {
     std::vector<Entry> entries = container.entries;
     if (!options.gpus.empty() && code.is_nvidias() && is_private_data(container) &&
-        !container.solid && !container.section.starts_with(large_section_prefix)) {
+        !container.solid && !container.bare &&
+        !container.section.starts_with(large_section_prefix)) {
       std::erase_if(entries, [&](const Entry& entry) { return is_for_others(entry, options); });
     }
     return {entries, entries};
