@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 
 import fitting
+import inspecting
 
 import building
 import finished
@@ -23,6 +24,7 @@ SUITES: dict[str, Callable[[], Iterator[Row]]] = {
     "embedding": packing.embedding,
     "packing": packing.packing,
     "listing": packing.listing,
+    "inspecting": inspecting.inspecting,
     "scaling": packing.scaling,
     "prune-archives": shrinking.archives,
     "prune-libraries": shrinking.libraries,

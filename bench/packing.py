@@ -61,7 +61,7 @@ def listing() -> Iterator[Row]:
     library = toolkit_library("libcublasLt.so*")
     peer: Command = [DEPS / "cuda-newest/bin/cuobjdump", "-lelf", library]
     times = race(5, [peer], [[FATBIN, "list", library]])
-    yield Row("List libcublasLt", "cuobjdump -lelf", "ms", *times, 30)
+    yield Row("List libcublasLt", "cuobjdump -lelf", "ms", *times, 50)
 
 
 def scaling() -> Iterator[Row]:

@@ -112,7 +112,8 @@ def test_diff():
     for side in ("old", "new"):
         assert answer[side]["stored_size"] == sum(len(entry.stored) for entry in entries(side))
     text = fatbin("diff", "old", "new").stdout
-    assert re.search(r"cubin +90 +came", text) and "same" not in text
+    assert re.search(r"cubin +90 +came", text) and "same" not in text.partition("lost by")[0]
+    assert "  same: sm_75\n" in text
     assert re.search(r"1 kernel came\n.* ns::fill<float>\(\)\n", text)
 
 
@@ -122,7 +123,7 @@ def test_diff_overlooks_compression_and_the_hashes_of_nvcc():
         packed(name, *options, f"elf:90:{file}")
     assert set(by_kernel("old")[1]) != set(by_kernel("new")[1])
     text = fatbin("diff", "old", "new").stdout
-    assert "shrank" in text and "No kernel came, went or changed its size" in text
+    assert "shrank" in text and "No kernel came, went or changed." in text
 
 
 def test_file_without_device_code():

@@ -143,7 +143,7 @@ def test_check_and_list_cover_every_variant():
     path = matrix()
     size = sum(map(len, listed(path).values()))
     output = fatbin("check", path, "--gpu=80", "--kernel=which", f"--max-size={size}").stdout
-    assert output.count("3 images verified") == 3 and output.count("of a budget") == 1
+    assert output.count("machine code") == 3 and output.count("of a budget") == 1
     assert "over the budget" in refusal("check", path, f"--max-size={size - 1}")
     no_gpu = {"CUDA_VISIBLE_DEVICES": "", "FATBIN_REQUIRE_GPU": ""}
     fatbin("check", path, "--load", status=77, env=no_gpu)

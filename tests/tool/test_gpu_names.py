@@ -31,8 +31,8 @@ from support.tools import dependency, fatbin, read, refusal, run, write
 def test_spellings(text, gpus):
     file = write("k.fatbin", module("75 80 86 89 90"))
     wanted = [f"cubin {gpu}" for gpu in gpus.split()]
-    lines = fatbin("check", file, "--gpu", text).stdout.splitlines()[1:]
-    assert [line.split()[1] for line in lines] == [f"sm_{gpu}" for gpu in gpus.split()]
+    head = fatbin("check", file, "--gpu", text).stdout.splitlines()[0]
+    assert head.split()[:-1] == [f"sm_{gpu}" for gpu in gpus.split()]
     shrink(file, "--gpu", text, "-o", "shrunk")
     fatbin("repack", file, "--keep", text, "-o", "repacked")
     assert slots("shrunk") == slots("repacked") == wanted

@@ -35,6 +35,14 @@ Bytes text_at(Bytes data) {
   return data.substr(0, end);
 }
 
+/// In a sentence, other words would come between these.
+bool has_header(Bytes text) {
+  Words words(text);
+  words.next();
+  words.next();
+  return words.next() == ".target" && words.next().starts_with("sm_");
+}
+
 /// No NUL need follow it, so it ends with the last whole statement that starts with a directive.
 Bytes whole_ptx(Bytes text) {
   std::size_t end = 0;
@@ -55,9 +63,12 @@ Bytes whole_ptx(Bytes text) {
       end = at = std::min(text.find('\n', at), text.size());
     } else if (c == '{') {
       ++depth;
-    } else if ((c == ';' && depth == 0) || (c == '}' && depth != 0 && --depth == 0)) {
+    } else if ((c == ';' && depth == 0) || (c == '}' && depth == 1)) {
+      depth = 0;
       in_statement = false;
       end = at + 1;
+    } else if (c == '}' && depth != 0) {
+      --depth;
     } else {
       in_statement |= c == '.';
     }
@@ -89,8 +100,8 @@ BareImage read_bare_image(const Blob& data) {
       // Text that only speaks of PTX, or a pattern from which a program makes it, has no real
       // kernel.
       const ImageFacts facts = ptx_facts(text, Depth::sizes);
-      if (!target || facts.kernels.empty() || contains(text, "${") || contains(text, "{}") ||
-          contains(text, "%s ") || contains(text, "%s(")) {
+      if (!target || !has_header(text) || facts.kernels.empty() || contains(text, "${") ||
+          contains(text, "{}") || contains(text, "%s ") || contains(text, "%s(")) {
         return result;
       }
       image = {Kind::ptx, *target, data.share(text)};

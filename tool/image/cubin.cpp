@@ -60,7 +60,7 @@ void verify_cubin(Bytes cubin) {
 Arch cubin_arch(Bytes cubin) {
   const ElfFile file(cubin);
   const std::uint32_t sm = CubinHeader::read(cubin).sm;
-  if ((file.header().flags & (has_new_flags(file.header()) ? 0x8 : 0x800)) != 0 ||
+  if ((sm >= 90 && (file.header().flags & (has_new_flags(file.header()) ? 0x8 : 0x800)) != 0) ||
       has_exact_attribute(file.section(".nv.compat"))) {
     return {sm, Arch::Suffix::exact};
   }

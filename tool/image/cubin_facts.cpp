@@ -212,8 +212,7 @@ class CubinReader {
   /// The graph starts with pairs of a caller and a callee. Rows without a caller part its tables.
   void read_calls() {
     for (auto& [name, function] : functions_) {
-      const std::hash<Bytes> hash;
-      function.hash = mixed(hash(function.code), hash(function.literals));
+      function.hash = mixed(hash_of(function.code), hash_of(function.literals));
       function.body = is_known_code_ ? body_of(function.code) : Body::unknown;
     }
     const Bytes graph = file_.section(".nv.callgraph");

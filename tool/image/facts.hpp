@@ -72,4 +72,16 @@ inline std::uint64_t mixed(std::uint64_t hash, std::uint64_t more) {
   return std::rotl(hash ^ more, 23) * 0x9e3779b97f4a7c15;
 }
 
+/// Four lanes make it several times faster than std::hash. It guards against no attacker.
+inline std::uint64_t hash_of(Bytes bytes) {
+  std::array<std::uint64_t, 4> lanes = {bytes.size(), 1, 2, 3};
+  for (; bytes.size() >= sizeof lanes; bytes.remove_prefix(sizeof lanes)) {
+    for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
+      lanes[lane] = mixed(lanes[lane], load<std::uint64_t>(bytes, 8 * lane));
+    }
+  }
+  return mixed(mixed(mixed(mixed(std::hash<Bytes>()(bytes), lanes[0]), lanes[1]), lanes[2]),
+               lanes[3]);
+}
+
 }  // namespace fatbin

@@ -11,6 +11,9 @@ using Functions = std::unordered_map<std::string_view, KernelFacts>;
 
 /// Such a name depends on the source's folder, or on what else the module has.
 bool is_made_up(std::string_view name) {
+  if (name[0] != '$' && name[0] != '_' && name[0] != 'p') {
+    return false;
+  }
   return name.starts_with('$') || name.starts_with("__") || name.starts_with("prototype_") ||
          (name.starts_with("_Z") &&
           (contains(name, "_GLOBAL__N_") || contains(name, "_INTERNAL_") || contains(name, "_NS") ||
@@ -25,7 +28,8 @@ bool is_idle(std::string_view opcode) {
 }
 
 bool is_for_debuggers(std::string_view word) {
-  return word == ".loc" || word.starts_with("$L__tmp") || word.starts_with("$L__func_");
+  return word.size() >= 4 && word[1] == (word[0] == '.' ? 'l' : 'L') &&
+         (word == ".loc" || word.starts_with("$L__tmp") || word.starts_with("$L__func_"));
 }
 
 /// Fills in `code` and `body` from the text of a function. It can call only those before it.
@@ -37,14 +41,14 @@ class FunctionReader {
   void read(std::string_view text) {
     function_.body = Body::stub;
     for (std::size_t at = 0; at < text.size();) {
-      const std::size_t start = at;
+      const std::size_t start = at += text[at] == '\n' ? read_plain_lines(text.substr(at)) : 0;
       while (at < text.size() && is_part_of_word(text[at])) {
         ++at;
       }
       if (const std::string_view word = text.substr(start, at - start); is_for_debuggers(word)) {
         at = std::min(text.find('\n', at), text.size());
       } else if (!word.empty()) {
-        read_word(word, text.substr(at).starts_with(':') && !text.substr(at).starts_with("::"));
+        read_word(word, at + 1 < text.size() && text[at] == ':' && text[at + 1] != ':');
       } else if (at = skip_comment(text, at); at == start) {
         read_sign(text[at++]);
       }
@@ -52,6 +56,21 @@ class FunctionReader {
   }
 
  private:
+  /// Most lines of a real body are one statement without a name. Gives the length of those.
+  std::size_t read_plain_lines(std::string_view text) {
+    std::size_t at = 0;
+    for (std::size_t end = 0; function_.body == Body::real && opcode_.empty(); at = end) {
+      end = text.find('\n', at + 1);
+      const std::string_view line = text.substr(at, end - at);
+      if (end == Bytes::npos || line.back() != ';' || line.find('_') != Bytes::npos ||
+          line.find('$') != Bytes::npos || line[1] == '@' || (line[1] == 'c' && line[2] == 'a')) {
+        break;
+      }
+      function_.code = mixed(function_.code, std::hash<Bytes>()(line));
+    }
+    return at;
+  }
+
   void read_sign(char c) {
     if (!is_space(c)) {
       function_.code = mixed(function_.code, static_cast<unsigned char>(c));
@@ -71,7 +90,7 @@ class FunctionReader {
     if (opcode_.empty()) {
       opcode_ = word;
       function_.body = function_.body == Body::stub && is_idle(word) ? Body::stub : Body::real;
-    } else if (opcode_.starts_with("call") && !word.starts_with("param") &&
+    } else if (opcode_[0] == 'c' && opcode_.starts_with("call") && !word.starts_with("param") &&
                !word.starts_with("retval") && word != "vprintf" && word != "__assertfail") {
       const auto callee = earlier_.find(word);
       const KernelFacts facts = callee == earlier_.end() ? KernelFacts() : callee->second;
@@ -111,7 +130,10 @@ ImageFacts ptx_facts(std::string_view text, Depth depth) {
   std::string_view previous;
   Definition open{};
   std::size_t start = 0;
+  bool has_lines = false;
   for (auto word = words.next();; previous = std::exchange(word, words.next())) {
+    has_lines |= word == ".file";
+    words.skip_block();
     if (!open.name.empty() && words.end_of_block() > start) {
       open.text = text.substr(start, words.end_of_block() - start);
       definitions.push_back(std::exchange(open, {}));
@@ -142,7 +164,7 @@ ImageFacts ptx_facts(std::string_view text, Depth depth) {
       }
     }
   }
-  facts.bytes_of(Part::debug) = debug_bytes_of(text);
+  facts.bytes_of(Part::debug) = has_lines ? debug_bytes_of(text) : 0;
   facts.bytes_of(Part::ptx) = text.size() - facts.bytes_of(Part::debug);
   return facts;
 }

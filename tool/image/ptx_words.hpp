@@ -1,6 +1,8 @@
 // Cuts PTX into words.
 #pragma once
 
+#include <array>
+
 #include "support/text.hpp"
 
 namespace fatbin {
@@ -32,12 +34,7 @@ class Words {
   /// Empty at the end.
   std::string_view next() {
     while (at_ < text_.size() && !is_part_of_word(text_[at_])) {
-      if (text_[at_] == '"') {
-        at_ = std::min(text_.find_first_of("\"\n", at_ + 1), text_.size() - 1) + 1;
-      } else {
-        count_brace(text_[at_]);
-        at_ = std::max(skip_comment(text_, at_), at_ + 1);
-      }
+      skip_sign();
     }
     const std::size_t start = at_;
     while (at_ < text_.size() && is_part_of_word(text_[at_])) {
@@ -58,11 +55,35 @@ class Words {
     }
   }
 
+  /// Passes over the rest of the outermost block, many times faster than word by word.
+  void skip_block() {
+    while (depth_ != 0 && at_ < text_.size()) {
+      std::size_t nearest = text_.size();
+      for (auto& [sign, place] : marks_) {
+        place = place > at_ ? place : text_.find(sign, at_);
+        nearest = std::min(nearest, place);
+      }
+      at_ = nearest;
+      if (at_ < text_.size()) {
+        skip_sign();
+      }
+    }
+  }
+
   /// The position after the last outermost block that has been passed.
   [[nodiscard]] std::size_t end_of_block() const { return end_of_block_; }
   [[nodiscard]] bool in_block() const { return depth_ != 0; }
 
  private:
+  void skip_sign() {
+    if (text_[at_] == '"') {
+      at_ = std::min(text_.find_first_of("\"\n", at_ + 1), text_.size() - 1) + 1;
+    } else {
+      count_brace(text_[at_]);
+      at_ = std::max(skip_comment(text_, at_), at_ + 1);
+    }
+  }
+
   void count_brace(char c) {
     if (c == '{') {
       ++depth_;
@@ -76,6 +97,8 @@ class Words {
   std::size_t at_ = 0;
   std::size_t depth_ = 0;
   std::size_t end_of_block_ = 0;
+  /// Where each sign that matters within a block comes next.
+  std::array<std::pair<char, std::size_t>, 4> marks_ = {{{'{', 0}, {'}', 0}, {'"', 0}, {'/', 0}}};
 };
 
 /// The name that a declaration declares, after its types, sizes and attributes.

@@ -118,6 +118,10 @@ void check_coverage(const DeviceCode& code, Arch gpu, const CoverageQuestion& qu
   const std::vector<Container>& containers = code.containers();
   Service& service = report.services[gpu.name()];
   if (code.is_nvidias() && !code.serves(gpu.sm)) {
+    if (std::ranges::none_of(containers,
+                             [&](const Container& one) { return code.has_content(one); })) {
+      return;
+    }
     service = Service::nothing;
     report.failures.push_back(formatted(
         "sm_{0} has no usable image: this library {1}. Use a release of it that has sm_{0}", gpu.sm,

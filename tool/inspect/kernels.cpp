@@ -4,6 +4,7 @@
 
 #include "image/cubin.hpp"
 #include "image/ptx.hpp"
+#include "inspect/ranking.hpp"
 #include "inspect/symbols.hpp"
 #include "module/fatbin/names.hpp"
 #include "support/error.hpp"
@@ -95,7 +96,7 @@ std::string name_functions(const Strings& symbols) {
   const std::size_t shown = std::min<std::size_t>(symbols.size(), 3);
   Strings names;
   for (const std::string& symbol : std::span(symbols).first(shown)) {
-    names.push_back(demangle(symbol));
+    names.push_back(short_name(symbol, name_width));
   }
   return join(names, ", ") +
          (symbols.size() == shown ? "" : formatted(" and {} more", symbols.size() - shown));

@@ -9,13 +9,14 @@ namespace fatbin {
 namespace {
 
 constexpr std::string_view nvidia_libraries =
-    "cublas cublaslt cublasmp cudadevrt cudss cufft cufftmp cufftw cufile cupti curand cusolver "
+    "checkpoint cublas cublaslt cublasmp cudadevrt cudss cufft cufftmp cufftw cufile cupti curand "
+    "cusolver "
     "cusolvermg cusolvermp cusparse cusparselt custatevec cutensor cutensormg cutensornet "
     "cudnn cudnn_adv cudnn_adv_infer cudnn_adv_train cudnn_cnn cudnn_cnn_infer cudnn_cnn_train "
     "cudnn_engines_precompiled cudnn_engines_runtime_compiled cudnn_engines_tensor_ir cudnn_ext "
     "cudnn_graph cudnn_heuristic cudnn_ops cudnn_ops_infer cudnn_ops_train nccl nppc nppial "
     "nppicc nppidei nppif nppig nppim nppist nppisu nppitc npps nvcomp nvinfer nvinfer_plugin "
-    "nvjpeg nvjpeg2k nvshmem_host";
+    "nvjpeg nvjpeg2k nvperf_host nvperf_target nvshmem_host";
 
 std::string name_to_go_by(const std::string& path, Bytes file) {
   if (is_archive(file) || is_pe(file)) {

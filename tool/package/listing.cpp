@@ -77,6 +77,7 @@ void add_listed_folder(const std::string& folder, std::vector<ListedFile>& files
 ListedFile list_file(const std::string& path, const Blob& content) {
   std::vector<Container> containers = read_any_at(path, content, Search::everywhere);
   std::string vendor = containers.empty() ? "" : nvidia_library(path, content.bytes());
+  done_with(content.bytes());
   return {path, std::move(containers), std::move(vendor), content.size()};
 }
 

@@ -43,7 +43,7 @@ class LinkedElf {
     note_references();
     directory_ = Directory::find(elf_);
     if (directory_) {
-      note_old_packs();
+      note_old_packs(*directory_);
     } else if (solid && !make_packs(plan)) {
       return std::nullopt;
     }
@@ -149,12 +149,12 @@ class LinkedElf {
         .packs[slot.container->in_relocatable_section ? FATBIN_LINK_INPUTS : FATBIN_MODULES];
   }
 
-  void note_old_packs() {
+  void note_old_packs(Directory& directory) {
     for (auto& [index, section] : slots_) {
       for (Slot& slot : section.slots()) {
-        const fatbin_pack_place& pack = pack_in(*directory_, slot);
+        const fatbin_pack_place& pack = pack_in(directory, slot);
         slot.is_runtime_pack = !slot.modules.empty() && pack.module_count == slot.modules.size() &&
-                               directory_->address_of(pack) == old(index).address + slot.offset;
+                               directory.address_of(pack) == old(index).address + slot.offset;
         // Only the directory refers to it, and that is corrected.
         slot.wrapper_version |= slot.is_runtime_pack ? 1 : 0;
       }
