@@ -22,9 +22,9 @@ class Project:
             head += "find_package(Fatbin REQUIRED)\n"
         (self.source / "CMakeLists.txt").write_text(f"{head}{body}\n")
 
-    def configure(self) -> Cost:
+    def configure(self, fatbin: Path = PREFIX) -> Cost:
         shutil.rmtree(self.binary, ignore_errors=True)
-        options: Command = ["-G", self.generator, f"-DCMAKE_PREFIX_PATH={PREFIX}"]
+        options: Command = ["-G", self.generator, f"-DCMAKE_PREFIX_PATH={fatbin}"]
         return run(
             [tool("cmake"), "--no-warn-unused-cli", "-S", self.source, "-B", self.binary, *options]
         )

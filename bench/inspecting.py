@@ -22,6 +22,7 @@ def inspecting() -> Iterator[Row]:
     for number in range(10):
         (folder / "ten" / str(number)).mkdir(parents=True)
         run(["cp", "--reflink=auto", library, folder / "ten" / str(number)])
-    once, tenfold = map(peak_megabytes, (diff, [FATBIN, "diff", folder / "ten", folder / "ten"]))
+    once = peak_megabytes(diff)
+    tenfold = peak_megabytes([FATBIN, "diff", folder / "ten", folder / "ten"])
     shutil.rmtree(folder)
     yield Row("diff of ten times that: memory", "once", "MB", once, tenfold, 1 / 1.25)

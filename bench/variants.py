@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 
 from building import Project
-from measure import CACHE, FATBIN, PREFIX, Row, compare, run, scratch, tool
+from measure import CACHE, FATBIN, PREFIX, ROOT, Row, compare, run, scratch, tool
 from solid_libraries import peer_totals
 from workload import KERNELS
 
@@ -20,6 +22,20 @@ add_fatbin(gemm SOURCES "{KERNELS}/gemm.cu" COMPILER nvrtc ARCHITECTURES 80-real
 """
 
 
+def last_release() -> Path:
+    prefix = CACHE / "release"
+    if not prefix.exists():
+        work = scratch("release")
+        run(
+            ["git", "-C", ROOT, "archive", "-o", work / "source.tar", "d23a417"],
+            ["tar", "-xf", work / "source.tar", "-C", work],
+            ["cmake", "-S", work, "-B", work / "build", "-GNinja", "-DBUILD_TESTING=OFF"],
+            ["cmake", "--build", work / "build"],
+            ["cmake", "--install", work / "build", "--prefix", prefix],
+        )
+    return prefix
+
+
 def configuring() -> Iterator[Row]:
     """CPU time from an empty build folder, with the writing of the build files."""
     common = f'SOURCES "{KERNELS}/small.cu" ARCHITECTURES 80 86 89 90 100 120'
@@ -29,9 +45,10 @@ def configuring() -> Iterator[Row]:
     definitions = "COMPILE_DEFINITIONS A=${a} B=${b} C=${c}"
     call = f"add_fatbin(k${{a}}${{b}}${{c}} {common} {definitions})\n"
     loop = Project("loop", loops + call + "endforeach()\n" * 3)
-    peer, ours = compare(
-        3, loop.configure, Project("matrix", f"add_fatbin(k {common} {matrix})").configure
-    )
+    variants = Project("matrix", f"add_fatbin(k {common} {matrix})")
+    before = partial(variants.configure, last_release())
+    peer, released, ours = compare(5, loop.configure, before, variants.configure)
+    yield Row("Configure 1,000 variants", "Fatbin 0.2.0", "s", released.cpu, ours.cpu, 1)
     yield Row("Configure 1,000 variants", "a loop of add_fatbin", "s", peer.cpu, ours.cpu, 3)
 
 

@@ -16,8 +16,8 @@ bool is_made_up(std::string_view name) {
   }
   return name.starts_with('$') || name.starts_with("__") || name.starts_with("prototype_") ||
          (name.starts_with("_Z") &&
-          (contains(name, "_GLOBAL__N_") || contains(name, "_INTERNAL_") || contains(name, "_NS") ||
-           contains(name, "_SM_")));
+          (contains(name, "_NS") || contains(name, "_SM_") || contains(name, "_GLOBAL__N_") ||
+           contains(name, "_INTERNAL_")));
 }
 
 bool is_idle(std::string_view opcode) {
@@ -41,7 +41,7 @@ class FunctionReader {
   void read(std::string_view text) {
     function_.body = Body::stub;
     for (std::size_t at = 0; at < text.size();) {
-      const std::size_t start = at += text[at] == '\n' ? read_plain_lines(text.substr(at)) : 0;
+      const std::size_t start = at = text[at] == '\n' ? read_plain_lines(text, at) : at;
       while (at < text.size() && is_part_of_word(text[at])) {
         ++at;
       }
@@ -56,14 +56,16 @@ class FunctionReader {
   }
 
  private:
-  /// Most lines of a real body are one statement without a name. Gives the length of those.
-  std::size_t read_plain_lines(std::string_view text) {
-    std::size_t at = 0;
+  /// Most lines of a real body are one statement without a name. Gives the end of those.
+  std::size_t read_plain_lines(std::string_view text, std::size_t at) {
+    next_underscore_ = next_underscore_ > at ? next_underscore_ : text.find('_', at);
+    next_dollar_ = next_dollar_ > at ? next_dollar_ : text.find('$', at);
+    const std::size_t next_name = std::min(next_underscore_, next_dollar_);
     for (std::size_t end = 0; function_.body == Body::real && opcode_.empty(); at = end) {
       end = text.find('\n', at + 1);
       const std::string_view line = text.substr(at, end - at);
-      if (end == Bytes::npos || line.back() != ';' || line.find('_') != Bytes::npos ||
-          line.find('$') != Bytes::npos || line[1] == '@' || (line[1] == 'c' && line[2] == 'a')) {
+      if (end >= next_name || line.back() != ';' || line[1] == '@' ||
+          (line[1] == 'c' && line[2] == 'a')) {
         break;
       }
       function_.code = mixed(function_.code, std::hash<Bytes>()(line));
@@ -104,6 +106,8 @@ class FunctionReader {
   std::unordered_map<std::string_view, std::size_t> names_;
   bool in_body_ = false;
   std::string_view opcode_;
+  std::size_t next_underscore_ = 0;
+  std::size_t next_dollar_ = 0;
 };
 
 /// The lines that say where code comes from, and the sections for debuggers, which come last.

@@ -22,8 +22,16 @@ inline std::size_t skip_comment(std::string_view text, std::size_t at) {
   return at;
 }
 
-constexpr bool is_part_of_word(char c) {
-  return is_word_character(c) || c == '.' || c == '$' || c == '%';
+inline bool is_part_of_word(char c) {
+  static constexpr auto table = [] {
+    std::array<bool, 256> all{};
+    for (std::size_t code = 0; code < 128; ++code) {
+      const auto one = static_cast<char>(code);
+      all[code] = is_word_character(one) || one == '.' || one == '$' || one == '%';
+    }
+    return all;
+  }();
+  return table[static_cast<unsigned char>(c)];
 }
 
 /// Yields the directives and names of PTX, without comments, strings and punctuation.
