@@ -42,6 +42,23 @@ def pytorch_wheel() -> Iterator[Row]:
     yield Row("The decoder in that wheel", "limit", "kB", 150, decoder.file_size / 1000, 1)
 
 
+def pytorch_for_one_gpu() -> Iterator[Row]:
+    site = CACHE / "pytorch"
+    if not site.exists():
+        options = ["-q", "--no-compile", "--only-binary=:all:", "--python-version=3.12", *PLATFORMS]
+        options += [f"--platform=manylinux_2_{glibc}_x86_64" for glibc in (18, 24, 25, 26, 27)]
+        wanted = ["torch==2.11.0", "torchvision==0.26.0"]
+        run([sys.executable, "-m", "pip", "install", *options, "--target", site, *wanted])
+    folders, result = [site / name for name in ("torch", "torchvision", "nvidia")], scratch("one")
+    run([FATBIN, "shrink", *folders, "--gpu=90", "--solid", "-o", result])
+    before, after = (
+        sum(file.stat().st_size for folder in some for file in folder.rglob("*") if file.is_file())
+        / 1e6
+        for some in (folders, [result])
+    )
+    yield Row("PyTorch, --gpu 90 --solid", "PyPI", "MB", before, after, before / 2200)
+
+
 def device_megabytes(file: Path) -> float:
     images = json.loads(output_of([FATBIN, "list", "--json", file]))
     return float(sum(image["stored_size"] for image in images) / 1e6)

@@ -35,6 +35,7 @@ SUITES: dict[str, Callable[[], Iterator[Row]]] = {
     "solid-cusolver": solid_libraries.cusolver_rows,
     "solid-memory": solid_libraries.memory,
     "solid-pytorch": finished.pytorch_wheel,
+    "pytorch-one-gpu": finished.pytorch_for_one_gpu,
     "solid-cupy": finished.static_runtimes,
     "stripping": fitting.stripping,
     "builds": building.builds,

@@ -22,16 +22,18 @@ def test_shrunk_pytorch_gives_the_same_bits(scratch):
     sm = gpu().sm
     found = importlib.util.find_spec("torchvision") or absent("torchvision is not installed")
     packages, copy = Path(found.origin).parents[1], scratch / "packages"
-    solid = scratch / "solid"
+    solid, both = scratch / "solid", scratch / "both"
+    shrink(*(packages / name for name in FOLDERS), f"--gpu={sm}", "--solid", "-o", both)
+    assert is_solid(both / "nvidia/cu13/lib/libcublasLt.so.13")
     print(shrink(*(packages / name for name in FOLDERS), f"--gpu={sm}", "-o", copy).output)
     print(shrink(*(packages / name for name in FOLDERS[:2]), "--solid", "-o", solid).output)
     assert is_solid(solid / "torch/lib/libtorch_cuda.so") and is_solid(solid / "torchvision/_C.so")
     shutil.copytree(packages / "nvidia", solid / "nvidia")
     for helper in packages.glob("torch*.libs"):
-        (copy / helper.name).symlink_to(helper)
-        (solid / helper.name).symlink_to(helper)
-    print(f"{size_of(packages) / 1e6:.0f} MB have become {size_of(copy) / 1e6:.0f} MB")
-    assert size_of(copy) < 0.7 * size_of(packages)
+        for folder in (copy, solid, both):
+            (folder / helper.name).symlink_to(helper)
+    print("Before, pruned, and also solid:", *map(size_of, (packages, copy, both)))
+    assert size_of(both) < size_of(copy) < 0.7 * size_of(packages)
 
     def workload(case):
         env = {"PYTHONPATH": case[0], "CUDA_MODULE_LOADING": case[1], "LD_LIBRARY_PATH": driver}
@@ -46,6 +48,6 @@ def test_shrunk_pytorch_gives_the_same_bits(scratch):
     maps = Path("/proc/self/maps").read_text().split()
     driver = next(Path(word).parent for word in maps if "/libcuda.so" in word)
     with ThreadPoolExecutor() as pool:
-        cases = [(folder, loading) for folder in (copy, solid) for loading in ("LAZY", "EAGER")]
+        cases = [(one, loading) for one in (copy, solid, both) for loading in ("LAZY", "EAGER")]
         original, *others = pool.map(workload, [(packages, "LAZY"), *cases])
-    assert len(original) == 16 and others == [original] * 4
+    assert len(original) == 16 and others == [original] * 6

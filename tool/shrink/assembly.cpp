@@ -11,7 +11,7 @@
 namespace fatbin {
 namespace {
 
-/// Twice what ptxas took for the modules of ggml and CUB.
+/// About twice what ptxas takes for the modules of cuSPARSE.
 std::uint64_t memory_for(std::uint64_t input_size) {
   return (std::uint64_t{64} << 20) + (64 * input_size);
 }
