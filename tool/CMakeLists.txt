@@ -79,8 +79,10 @@ add_library(
   image/arch.cpp
   image/compatibility.cpp
   image/cubin.cpp
+  image/definitions.cpp
   image/gpus.cpp
   image/kind.cpp
+  image/lasting_symbol.cpp
   image/optix.cpp
   image/ptx.cpp
   image/ptx_facts.cpp

@@ -6,7 +6,7 @@ import pytest
 
 from support.libraries import as_json
 from support.samples import compiled, packed
-from support.tools import fatbin, nvcc, refusal, run, write
+from support.tools import dependency, fatbin, nvcc, refusal, run, write
 
 STUBS = {
     "trap": "__trap();",
@@ -14,6 +14,7 @@ STUBS = {
     "nothing": "",
     "complain": 'printf("%d is too old\\n", 80); __trap();',
     "call": "give_up(__LINE__);",
+    "once": 'if (blockIdx.x == 0 && threadIdx.x == 0) printf("no\\n"); asm volatile("brkpt;");',
 }
 SOURCE = """#include <cassert>
 #include <cstdio>
@@ -73,8 +74,25 @@ def test_hollow_kernels(gpu, code, options):
     assert {(one["name"], one["gpu"]) for one in report["hollow"]} == {
         (name, str(gpu)) for name in STUBS
     }
-    assert "5 hollow kernels" in refusal("check", file, "--no-stubs")
+    assert "6 hollow kernels" in refusal("check", file, "--no-stubs")
     fatbin("check", file, "--gpu=90", "--no-stubs")
+
+
+@pytest.mark.parametrize("gpu, options", [(70, []), (75, ["-G"])])
+def test_lone_trap_for_volta_and_for_a_debugger(gpu, options):
+    source = "__global__ void k(int* x) {\n#if __CUDA_ARCH__ == 900\n*x = 1;\n"
+    source += "#else\n__trap();\n#endif\n}"
+    targets = [f"-gencode=arch=compute_{sm},code=sm_{sm}" for sm in (gpu, 90)]
+    run(dependency("cuda-12.9/bin/nvcc"), "-fatbin", *targets, *options, write("k.cu", source))
+    assert "1 hollow kernel" in refusal("check", "k.fatbin", f"--gpu={gpu}", "--no-stubs")
+
+
+def test_kernel_that_only_prints_everywhere_is_not_hollow():
+    source = """#include <cstdio>
+        __global__ void hello() { printf("%d\\n", (blockIdx.x * blockDim.x + threadIdx.x) << 2); }
+        __global__ void guard(int n) { if (blockIdx.x * blockDim.x > n) __trap(); }"""
+    targets = ["-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_90,code=compute_90"]
+    fatbin("check", compiled("fatbin", "-fatbin", *targets, source=source), "--no-stubs")
 
 
 def test_template_for_different_gpus():

@@ -96,6 +96,80 @@ def test_change_in_a_function_that_it_calls(options):
     assert [row["name"] for row in answer["code"]] == ["k"] * 4
 
 
+CHANGES = {
+    "virtual": """struct B { __device__ virtual int f(int) = 0; };
+        struct D : B { __device__ int f(int x) override { return x * (V + 40); } };
+        __global__ void make(B** b) { *b = new D; }
+        __global__ void k(B** b, int* x) { *x = (*b)->f(*x); }""",
+    "defined later": """__device__ __noinline__ int g(int);
+        __device__ __noinline__ int f(int x) { return g(x) + 1; }
+        __device__ __noinline__ int g(int x) { return x * (V + 40); }
+        __global__ void k(int* x) { *x = f(*x); }""",
+    "other variable": """namespace { __device__ int a, b; }
+        __global__ void k(int* x) { (V == 1 ? a : b) = *x; }
+        __global__ void sum(int* x) { *x = a - b; a = b = 0; }""",
+    "table of functions": """__device__ int f(int x) { return x * 7; }
+        __device__ int g(int x) { return x + 7; }
+        __device__ int (*table[2])(int) = {V == 1 ? f : g, V == 1 ? g : f};
+        __global__ void k(int* x) { *x = table[*x](*x); }""",
+    "constant": """__constant__ int w[4] = {1, 2, 3, V};
+        __global__ void k(int* x) { *x = w[*x]; }""",
+    "local table": """__global__ void k(int* x) {
+        static const int w[16] = {1, 2, 3, V, 5, 6, 7, 8, 9, 1, 2, 3, 4, 5, 6, 7}; *x = w[*x]; }""",
+    "bounds": "__global__ void __launch_bounds__(V * 128) k(int* x) { *x = 1; }",
+    "cluster": "__global__ void __cluster_dims__(V * 2, 1, 1) k(int* x) { *x = 1; }",
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_no_change_of_code_is_missed(change):
+    for form in (["-ptx"], ["-cubin"], ["-cubin", "-rdc=true"]):
+        old, new = (
+            compiled(form[0][1:], *form, "-arch=sm_90", f"-DV={value}", source=CHANGES[change])
+            for value in (1, 2)
+        )
+        assert gates(old, new) == ["code"], form
+
+
+def test_function_of_another_source_and_images_that_cannot_be_read():
+    source = "__device__ int f(int x) { return x * 41; }"
+    old, new = (built(text, "-rdc=true") for text in (source, source.replace("41", "43")))
+    rows = as_json("diff", old, new)["code"]
+    assert [(row["name"], row["kernel"]) for row in rows] == [("f(int)", False)] * 4
+    old, new = (
+        compiled("fatbin", "-fatbin", "-rdc=true", "-arch=lto_90", source=text)
+        for text in (source, source.replace("41", "43"))
+    )
+    assert gates(old, new) == ["code"] and gates(old, old) == []
+
+
+def test_another_architecture_that_takes_over_is_compared():
+    old = cubin("90", source=hungry())
+    new = compiled("cubin", "-cubin", "-arch=sm_90a", "-maxrregcount=32", source=hungry())
+    assert gates(old, new) == ["spills", "code"]
+    assert "cubin 90 -> cubin 90a" in fatbin("diff", old, new).stdout
+    assert gates(old, packed("more.fatbin", image("elf", "90", old), "elf:100")) == []
+
+
+def test_kernels_of_one_name_do_not_mask_each_other():
+    def folder(name, *files):
+        for number, file in enumerate(files):
+            write(f"{name}/{number}.fatbin", read(file))
+        return name
+
+    free, tight = built(hungry()), built(hungry(), "-maxrregcount=32")
+    tighter = built(hungry(90), "-maxrregcount=32")
+    only_90 = compiled("fatbin", "-fatbin", GPUS[1], source=hungry())
+    assert gates(folder("two", free, free), folder("one lacks", free, only_90)) == ["lost"]
+    assert gates("two", folder("once", free)) == []
+    assert gates(folder("a", tighter, free), folder("b", tighter, tight)) == ["spills", "code"]
+
+
+def test_line_tables_are_no_change():
+    text = fatbin("diff", built(hungry()), built(hungry(), "-lineinfo")).stdout
+    assert "No kernel came, went or changed." in text
+
+
 def test_spills_and_registers():
     free, tight = built(hungry()), built(hungry(), "-maxrregcount=32")
     assert gates(free, tight) == ["spills", "code"] and gates(tight, free) == ["registers", "code"]
@@ -116,15 +190,18 @@ def test_kernel_that_one_gpu_has_lost(gone):
     assert "lost" in gates(old, new) and "lost" not in gates(new, old)
 
 
-def test_rebuild_elsewhere_shows_no_change():
+@pytest.mark.parametrize("rdc", ["false", "true"])
+def test_rebuild_elsewhere_shows_no_change(rdc):
     source = """#include <cassert>
         namespace { __device__ int a, b[9];
           __device__ __noinline__ int f(int x) { return b[x] + a++; }
           template <int N> __global__ void k(int* x) { assert(*x); *x = f(N); } }
-        static __global__ void s(int* x) { *x = a; }
+        static __constant__ int w[2] = {1, 2};
+        static __global__ void s(int* x) { static const int t[9] = {3, 4}; *x = a + w[*x] + t[*x]; }
         void use() { k<1><<<1, 1>>>(0); k<2><<<1, 1>>>(0); s<<<1, 1>>>(0); }"""
     for folder, options in (("a", []), ("somewhere/else", ["--compress-mode=size"])):
-        nvcc("-c", *GPUS, *options, write(f"{folder}/k.cu", source), "-o", f"{folder}/k.o")
+        file = write(f"{folder}/k.cu", source)
+        nvcc("-c", f"-rdc={rdc}", *GPUS, *options, file, "-o", f"{folder}/k.o")
     fatbin("embed", "somewhere/else/k.o", "--solid", "--pack=k.fatpack")
     for new in ("somewhere/else/k.o", "k.fatpack"):
         assert "No kernel came, went or changed." in fatbin("diff", "a/k.o", new).stdout

@@ -4,10 +4,10 @@
 
 #include "image/cubin.hpp"
 #include "image/debug_data.hpp"
-#include "image/facts.hpp"
+#include "image/definitions.hpp"
+#include "image/lasting_symbol.hpp"
 #include "object/elf_reader.hpp"
 #include "support/error.hpp"
-#include "support/limits.hpp"
 
 namespace fatbin {
 namespace {
@@ -16,6 +16,8 @@ namespace attribute {
 constexpr char least_stack = 0x12;
 constexpr char registers = 0x2f;
 constexpr char annotations = 0x55;
+/// The most and the required threads, and the required and the most blocks of a cluster.
+constexpr std::array<char, 4> launch_bounds = {0x05, 0x10, 0x3d, 0x3f};
 }  // namespace attribute
 
 constexpr std::uint64_t instruction_size = 16;
@@ -46,11 +48,11 @@ std::uint32_t bytes_moved(Bytes code, std::uint64_t offset) {
 }
 
 Body body_of(Bytes code) {
-  // Moves, constants, integer arithmetic, the stack, and calls, branches and ends.
+  // Moves, constants, integer arithmetic, the stack, barriers, and calls, branches and ends.
   constexpr auto idle = std::to_array<std::uint32_t>(
-      {0x002, 0x005, 0x00c, 0x010, 0x012, 0x024, 0x031, 0x035, 0x036, 0x082,
-       0x090, 0x0b9, 0x0c2, 0x118, 0x119, 0x141, 0x143, 0x144, 0x145, 0x146,
-       0x147, 0x148, 0x14d, 0x14e, 0x150, 0x15c, 0x182, 0x183, 0x187, 0x1ac});
+      {0x002, 0x005, 0x00c, 0x010, 0x012, 0x024, 0x031, 0x035, 0x036, 0x082, 0x090, 0x0b9,
+       0x0c2, 0x118, 0x119, 0x141, 0x143, 0x144, 0x145, 0x146, 0x147, 0x148, 0x14d, 0x14e,
+       0x150, 0x155, 0x15c, 0x182, 0x183, 0x187, 0x189, 0x192, 0x1ab, 0x1ac, 0x1c3});
   // Stores and atomic operations, on generic, global and shared memory.
   constexpr auto writes =
       std::to_array<std::uint32_t>({0x185, 0x186, 0x188, 0x18a, 0x18c, 0x18e, 0x1a6, 0x1a8, 0x1a9});
@@ -111,31 +113,39 @@ class CubinReader {
       }
     });
     if (depth == Depth::instructions) {
+      read_definitions();
+      read_relocations();
       read_calls();
     }
+    CallFollower follower;
     for (auto& [name, function] : functions_) {
       if (function.is_kernel) {
         count_spills(function);
         KernelFacts& kernel = facts_.kernels[name] = {function.size, function.resources};
         if (depth == Depth::instructions) {
-          follow_calls(function, kernel);
+          follower.follow(function, kernel);
         }
       }
+    }
+    for (const auto& [name, function] : functions_) {
+      if (!function.is_kernel) {
+        follower.add_if_unreached(name, function, facts_);
+      }
+    }
+    for (const auto& [name, variable] : variables_) {
+      follower.add_if_unreached(name, variable, facts_);
     }
     return std::move(facts_);
   }
 
  private:
-  struct Function {
+  struct Function : Definition {
     bool is_kernel = false;
     std::uint64_t size = 0;
     Resources resources;
     Bytes code;
     Bytes literals;
     Bytes attributes;
-    std::uint64_t hash = 0;
-    Body body = Body::unknown;
-    std::vector<const Function*> callees;
   };
 
   Function* function_at(std::uint32_t symbol) {
@@ -173,10 +183,7 @@ class CubinReader {
       const elf::SectionHeader& section = sections[index];
       const std::string_view name = c_string(names, section.name);
       Bytes content = is_undefined_memory(section, name) ? "" : file_.content(index);
-      work += name.size() + content.size();
-      if (work > 16 * cubin_.size()) {
-        throw Error("damaged: its sections or their names overlap");
-      }
+      require_no_overlap(work += name.size() + content.size());
       // A kernel may be called `info`, but `.nv.info` is still not its own.
       const std::size_t dot = name.rfind('.');
       const auto owner = dot > 3 ? functions_.find(name.substr(dot + 1)) : functions_.end();
@@ -209,12 +216,74 @@ class CubinReader {
     kernel.resources.spills = can_tell ? std::optional(bytes) : std::nullopt;
   }
 
-  /// The graph starts with pairs of a caller and a callee. Rows without a caller part its tables.
-  void read_calls() {
+  void read_definitions() {
+    const auto& sections = file_.section_headers();
+    std::uint64_t work = 0;
+    for (const auto& [name, record] : symbols_) {
+      if (record.section == 0 || record.section >= sections.size()) {
+        continue;
+      }
+      const auto function = functions_.find(name);
+      const elf::SectionHeader& section = sections[record.section];
+      const std::string_view home = file_.name_of(section);
+      if (function != functions_.end() && !function->second.code.empty()) {
+        starts_[{record.section, 0}] = &function->second;
+      } else if (record.size != 0 && (record.info & 15) != elf::symbol_section &&
+                 (home == ".nv.global.init" || home == ".nv.constant3")) {
+        const Bytes value = slice(file_.content(record.section), record.value, record.size);
+        require_no_overlap(work += value.size());
+        (starts_[{record.section, record.value}] = &variables_[name])->hash = hash_of(value);
+      }
+    }
     for (auto& [name, function] : functions_) {
+      if (function.code.empty()) {
+        continue;
+      }
       function.hash = mixed(hash_of(function.code), hash_of(function.literals));
       function.body = is_known_code_ ? body_of(function.code) : Body::unknown;
+      for_each_attribute(function.attributes, [&, &hash = function.hash](char number, Bytes value) {
+        if (std::ranges::count(attribute::launch_bounds, number) != 0) {
+          hash += mixed(hash_of(value), static_cast<std::uint64_t>(number));
+        }
+      });
     }
+  }
+
+  /// Before a link, only these tell which function is called or which variable is used.
+  void read_relocations() {
+    const auto& sections = file_.section_headers();
+    std::unordered_map<std::uint32_t, std::uint64_t> targets;
+    for (std::uint64_t index = 1; index < sections.size(); ++index) {
+      const elf::SectionHeader& section = sections[index];
+      const std::uint64_t size = section.type == elf::section_rela  ? sizeof(elf::Relocation)
+                                 : section.type == elf::section_rel ? 16
+                                                                    : 0;
+      const auto first = starts_.lower_bound({section.info, 0});
+      if (size == 0 || first == starts_.end() || first->first.first != section.info) {
+        continue;
+      }
+      const Bytes table = file_.content(index);
+      for (std::uint64_t at = 0; at + size <= table.size(); at += size) {
+        elf::Relocation one;
+        std::memcpy(static_cast<void*>(&one), table.data() + at, size);
+        const auto after = starts_.upper_bound({section.info, one.offset});
+        if (after == first || one.symbol >= symbols_.size()) {
+          continue;
+        }
+        const auto [target, is_new] = targets.try_emplace(one.symbol);
+        if (is_new) {
+          target->second = lasting_hash(symbols_[one.symbol].name).value_or(0);
+        }
+        const auto& [start, owner] = *std::prev(after);
+        const std::uint64_t use = mixed(mixed(one.offset - start.second, one.type),
+                                        static_cast<std::uint64_t>(one.addend));
+        owner->hash += mixed(use, target->second);
+      }
+    }
+  }
+
+  /// The graph starts with pairs of a caller and a callee. Rows without a caller part its tables.
+  void read_calls() {
     const Bytes graph = file_.section(".nv.callgraph");
     for (std::uint64_t at = 8; at + 8 <= graph.size() && load<std::uint32_t>(graph, at) != 0;
          at += 8) {
@@ -231,20 +300,9 @@ class CubinReader {
     }
   }
 
-  void follow_calls(const Function& start, KernelFacts& kernel) {
-    kernel.body = Body::stub;
-    std::unordered_set<const Function*> seen = {&start};
-    for (std::vector<const Function*> open = {&start}; !open.empty();) {
-      const Function& function = *open.back();
-      open.pop_back();
-      kernel.code += function.hash;
-      kernel.body = std::max(kernel.body, function.body);
-      calls_followed_ += function.callees.size();
-      if (calls_followed_ > limits::calls_per_cubin) {
-        throw Error("more than {} calls to follow are over the limit", limits::calls_per_cubin);
-      }
-      std::ranges::copy_if(function.callees, std::back_inserter(open),
-                           [&](const Function* callee) { return seen.insert(callee).second; });
+  void require_no_overlap(std::uint64_t bytes_read) const {
+    if (bytes_read > 16 * cubin_.size()) {
+      throw Error("damaged: its sections, variables or names overlap");
     }
   }
 
@@ -254,7 +312,9 @@ class CubinReader {
   bool is_known_code_;
   bool marks_spills_;
   std::unordered_map<std::string_view, Function> functions_;
-  std::uint64_t calls_followed_ = 0;
+  std::unordered_map<std::string_view, Definition> variables_;
+  /// By section and offset.
+  std::map<std::pair<std::uint32_t, std::uint64_t>, Definition*> starts_;
   ImageFacts facts_;
 };
 

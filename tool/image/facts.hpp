@@ -31,8 +31,8 @@ struct KernelFacts {
   std::uint64_t size = 0;
   /// Only a cubin has them.
   std::optional<Resources> resources = {};
-  /// A hash of its instructions and those that it calls, without the names that change with a
-  /// build.
+  /// A hash of its launch bounds, its instructions and those that it calls, without the names that
+  /// change with a build.
   std::uint64_t code = 0;
   Body body = Body::unknown;
 };
@@ -52,6 +52,8 @@ inline constexpr std::size_t part_count = 8;
 struct ImageFacts {
   /// The symbols point into the image.
   std::map<std::string_view, KernelFacts> kernels;
+  /// A hash of each variable's initial value, and of each function that no kernel calls by name.
+  std::map<std::string_view, std::uint64_t> others = {};
   /// The bytes of device functions, variables and debug data.
   std::uint64_t shared = 0;
   /// All its bytes, by Part, but for headers and padding.
@@ -60,7 +62,7 @@ struct ImageFacts {
   std::uint64_t& bytes_of(Part part) { return parts[static_cast<std::size_t>(part)]; }
 };
 
-/// `code` and `body` take time, and are filled in only for those who ask.
+/// `code`, `body` and `others` take time, and are filled in only for those who ask.
 enum class Depth : std::uint8_t { sizes, instructions };
 
 /// A kernel has the sections that are named after it.

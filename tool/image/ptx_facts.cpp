@@ -1,30 +1,23 @@
 #include <unordered_map>
 #include <utility>
 
-#include "image/facts.hpp"
+#include "image/definitions.hpp"
+#include "image/lasting_symbol.hpp"
 #include "image/ptx_words.hpp"
 
 namespace fatbin {
 namespace {
 
-using Functions = std::unordered_map<std::string_view, KernelFacts>;
+using Definitions = std::unordered_map<std::string_view, Definition>;
 
-/// Such a name depends on the source's folder, or on what else the module has.
-bool is_made_up(std::string_view name) {
-  if (name[0] != '$' && name[0] != '_' && name[0] != 'p') {
-    return false;
-  }
-  return name.starts_with('$') || name.starts_with("__") || name.starts_with("prototype_") ||
-         (name.starts_with("_Z") &&
-          (contains(name, "_NS") || contains(name, "_SM_") || contains(name, "_GLOBAL__N_") ||
-           contains(name, "_INTERNAL_")));
-}
-
-bool is_idle(std::string_view opcode) {
+Body effect_of(std::string_view opcode) {
   const std::string_view stem = opcode.substr(0, opcode.find('.'));
-  return stem.empty() || opcode.starts_with("ld.param") || opcode.starts_with("st.param") ||
-         opcode.starts_with("st.local") ||
-         is_one_of(stem, "mov cvta cvt add or setp call bra trap brkpt ret exit");
+  if (stem.empty() || opcode.starts_with("ld.param") || opcode.starts_with("st.param") ||
+      opcode.starts_with("st.local") ||
+      is_one_of(stem, "mov cvta cvt add mul mad or setp call bra trap brkpt ret exit")) {
+    return Body::stub;
+  }
+  return is_one_of(stem, "st atom red cp sust sured multimem") ? Body::real : Body::unknown;
 }
 
 bool is_for_debuggers(std::string_view word) {
@@ -32,14 +25,13 @@ bool is_for_debuggers(std::string_view word) {
          (word == ".loc" || word.starts_with("$L__tmp") || word.starts_with("$L__func_"));
 }
 
-/// Fills in `code` and `body` from the text of a function. It can call only those before it.
+/// Fills in a definition from its text.
 class FunctionReader {
  public:
-  FunctionReader(const Functions& earlier, KernelFacts& function)
-      : earlier_(earlier), function_(function) {}
+  FunctionReader(const Definitions& all, Definition& function) : all_(all), function_(function) {}
 
   void read(std::string_view text) {
-    function_.body = Body::stub;
+    function_ = {.body = Body::stub};
     for (std::size_t at = 0; at < text.size();) {
       const std::size_t start = at = text[at] == '\n' ? read_plain_lines(text, at) : at;
       while (at < text.size() && is_part_of_word(text[at])) {
@@ -68,42 +60,59 @@ class FunctionReader {
           (line[1] == 'c' && line[2] == 'a')) {
         break;
       }
-      function_.code = mixed(function_.code, std::hash<Bytes>()(line));
+      function_.hash = mixed(function_.hash, std::hash<Bytes>()(line));
     }
     return at;
   }
 
   void read_sign(char c) {
     if (!is_space(c)) {
-      function_.code = mixed(function_.code, static_cast<unsigned char>(c));
+      function_.hash = mixed(function_.hash, static_cast<unsigned char>(c));
     }
     if (c == ';' || (c == '{' && !std::exchange(in_body_, true))) {
       opcode_ = {};
     }
   }
 
+  /// A name that the compiler has made up counts by the order in which such names first come.
+  std::uint64_t hash_of_word(std::string_view word) {
+    if (word[0] != '$' && word[0] != '_' && !word.starts_with("prototype_")) {
+      return std::hash<std::string_view>()(word);
+    }
+    const auto [name, is_new] = names_.try_emplace(word);
+    if (is_new) {
+      name->second = lasting_hash(word).value_or(names_.size());
+    }
+    return name->second;
+  }
+
   void read_word(std::string_view word, bool is_label) {
-    function_.code =
-        mixed(function_.code, is_made_up(word) ? names_.emplace(word, names_.size()).first->second
-                                               : std::hash<std::string_view>()(word));
+    constexpr std::size_t most_statements_of_a_stub = 128;
+    function_.hash = mixed(function_.hash, hash_of_word(word));
     if (!in_body_ || is_label || word.starts_with('%')) {
       return;
     }
     if (opcode_.empty()) {
       opcode_ = word;
-      function_.body = function_.body == Body::stub && is_idle(word) ? Body::stub : Body::real;
+      if (function_.body != Body::real) {
+        const bool is_long = ++statements_ > most_statements_of_a_stub;
+        const Body body = std::max(function_.body, effect_of(word));
+        function_.body = body == Body::unknown && is_long ? Body::real : body;
+      }
     } else if (opcode_[0] == 'c' && opcode_.starts_with("call") && !word.starts_with("param") &&
                !word.starts_with("retval") && word != "vprintf" && word != "__assertfail") {
-      const auto callee = earlier_.find(word);
-      const KernelFacts facts = callee == earlier_.end() ? KernelFacts() : callee->second;
-      function_.code = mixed(function_.code, facts.code);
-      function_.body = facts.body == Body::stub ? function_.body : Body::real;
+      if (const auto callee = all_.find(word); callee != all_.end()) {
+        function_.callees.push_back(&callee->second);
+      } else {
+        function_.body = std::max(function_.body, Body::unknown);
+      }
     }
   }
 
-  const Functions& earlier_;
-  KernelFacts& function_;
-  std::unordered_map<std::string_view, std::size_t> names_;
+  const Definitions& all_;
+  Definition& function_;
+  std::unordered_map<std::string_view, std::uint64_t> names_;
+  std::size_t statements_ = 0;
   bool in_body_ = false;
   std::string_view opcode_;
   std::size_t next_underscore_ = 0;
@@ -121,18 +130,39 @@ std::uint64_t debug_bytes_of(std::string_view text) {
   return bytes;
 }
 
+struct Passage {
+  std::string_view name;
+  std::string_view text;
+  bool is_kernel;
+};
+
+void read_instructions(const std::vector<Passage>& passages, ImageFacts& facts) {
+  Definitions all;
+  for (const Passage& passage : passages) {
+    all[passage.name];
+  }
+  for (const Passage& passage : passages) {
+    FunctionReader(all, all[passage.name]).read(passage.text);
+  }
+  CallFollower follower;
+  for (auto& [name, kernel] : facts.kernels) {
+    follower.follow(all[name], kernel);
+  }
+  for (const Passage& passage : passages) {
+    if (!passage.is_kernel) {
+      follower.add_if_unreached(passage.name, all[passage.name], facts);
+    }
+  }
+}
+
 }  // namespace
 
 ImageFacts ptx_facts(std::string_view text, Depth depth) {
-  struct Definition {
-    std::string_view name;
-    std::string_view text;
-    bool is_kernel;
-  };
-  std::vector<Definition> definitions;
+  std::vector<Passage> passages;
   Words words(text);
   std::string_view previous;
-  Definition open{};
+  Passage open{};
+  std::size_t end_of_variable = 0;
   std::size_t start = 0;
   bool has_lines = false;
   for (auto word = words.next();; previous = std::exchange(word, words.next())) {
@@ -140,7 +170,7 @@ ImageFacts ptx_facts(std::string_view text, Depth depth) {
     words.skip_block();
     if (!open.name.empty() && words.end_of_block() > start) {
       open.text = text.substr(start, words.end_of_block() - start);
-      definitions.push_back(std::exchange(open, {}));
+      passages.push_back(std::exchange(open, {}));
     }
     if (word.empty()) {
       break;
@@ -149,24 +179,27 @@ ImageFacts ptx_facts(std::string_view text, Depth depth) {
     if (word == ".entry" || word == ".func") {
       start = offset_in(text, word);
       open = {previous == ".extern" ? "" : declared_name(words), "", word == ".entry"};
+    } else if ((word == ".global" || word == ".const") && previous != ".ptr" &&
+               offset_in(text, word) >= end_of_variable) {
+      const std::size_t begin = offset_in(text, word);
+      end_of_variable = std::min(text.find(';', begin), text.size());
+      open = {};
+      if (const Bytes variable = text.substr(begin, end_of_variable - begin);
+          contains(variable, "=")) {
+        passages.push_back({declared_name(words), variable, false});
+      }
     }
   }
 
   ImageFacts facts{.kernels = {}, .shared = text.size()};
-  Functions functions;
-  for (const bool of_kernels : {false, true}) {
-    for (const auto& [name, body, is_kernel] : definitions) {
-      KernelFacts function{body.size()};
-      if (is_kernel == of_kernels && depth == Depth::instructions) {
-        FunctionReader(functions, function).read(body);
-      }
-      if (is_kernel && of_kernels) {
-        facts.kernels[name] = function;
-        facts.shared -= body.size();
-      } else if (is_kernel == of_kernels) {
-        functions[name] = function;
-      }
+  for (const Passage& passage : passages) {
+    if (passage.is_kernel) {
+      facts.kernels[passage.name] = {passage.text.size()};
+      facts.shared -= passage.text.size();
     }
+  }
+  if (depth == Depth::instructions) {
+    read_instructions(passages, facts);
   }
   facts.bytes_of(Part::debug) = has_lines ? debug_bytes_of(text) : 0;
   facts.bytes_of(Part::ptx) = text.size() - facts.bytes_of(Part::debug);

@@ -52,8 +52,11 @@ Strings resource_cells(const CodeChange& change) {
   return result;
 }
 
-std::string image_name(const Slot& slot) {
-  return formatted("{} {}", name_of(slot.second), slot.first.name());
+std::string image_name(const CodeChange& change) {
+  const auto name = [](const Slot& slot) {
+    return formatted("{} {}", name_of(slot.second), slot.first.name());
+  };
+  return (change.old_slot == change.slot ? "" : name(change.old_slot) + " -> ") + name(change.slot);
 }
 
 /// Within backquotes, only those and the bars of a table mean anything.
@@ -145,6 +148,9 @@ std::size_t Diff::count_of(std::string_view kind) const {
 }
 
 std::string Diff::describe(std::string_view kind) const {
+  if (kind == "code" && !std::ranges::all_of(history_.code, &CodeChange::is_kernel)) {
+    return counted(count_of(kind), "definition") + " with other instructions or values";
+  }
   return formatted("{} {}", counted(count_of(kind), "kernel"),
                    kind == "lost"        ? "lost by a GPU"
                    : kind == "spills"    ? "with more spills"
@@ -163,7 +169,7 @@ std::string Diff::as_text(std::size_t top) const {
                 const CodeChange& change = history_.code[index];
                 const Strings cells = resource_cells(change);
                 return formatted(row, cells[0], cells[1], cells[2], cells[3], cells[4],
-                                 image_name(change.slot),
+                                 image_name(change),
                                  printable(short_name(change.symbol, name_width)));
               }) +
       ranking(describe("lost") + '\n', indices(history_.lost.size()), top, [&](std::size_t index) {
@@ -191,7 +197,7 @@ std::string Diff::as_markdown(std::size_t top) const {
   text += markdown_table({"Kernel", "Image", "Registers", "Stack", "Spills", "Shared", "Constant"},
                          code.size(), top, [&](std::size_t index) {
                            const CodeChange& change = history_.code[index];
-                           Strings cells = {as_code(change.symbol), image_name(change.slot)};
+                           Strings cells = {as_code(change.symbol), image_name(change)};
                            extend(cells, resource_cells(change));
                            return cells;
                          });
@@ -214,10 +220,13 @@ std::string Diff::as_json() const {
     sizes.add(described(change, names_of(symbol), &Total::size));
   }
   JsonRows code;
-  for (const auto& [symbol, slot, before, after] : history_.code) {
+  for (const auto& [symbol, is_kernel, old_slot, slot, before, after] : history_.code) {
     Json row = names_of(symbol);
-    row.update({{"kind", name_of(slot.second)},
+    row.update({{"kernel", is_kernel},
+                {"kind", name_of(slot.second)},
                 {"arch", slot.first.name()},
+                {"old_kind", name_of(old_slot.second)},
+                {"old_arch", old_slot.first.name()},
                 {"old", before ? fatbin::as_json(*before) : Json()},
                 {"new", after ? fatbin::as_json(*after) : Json()}});
     code.add(row);

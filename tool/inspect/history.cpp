@@ -17,58 +17,139 @@ namespace {
 /// By the place in real_gpus().
 using Gpus = std::bitset<64>;
 
+using Copy = std::pair<std::uint64_t, std::optional<Resources>>;
+
+template <typename Item>
+void insert_sorted_once(std::vector<Item>& items, const Item& item) {
+  if (const auto place = std::ranges::lower_bound(items, item);
+      place == items.end() || *place != item) {
+    items.insert(place, item);
+  }
+}
+
 /// The copies of a kernel for one architecture and kind.
 struct Copies {
   Total total;
-  /// Sorted, and each once.
-  std::vector<std::uint64_t> codes;
-  std::optional<Resources> most;
+  std::vector<Copy> distinct;
+  Gpus gpus;
 
-  void add(const KernelFacts& kernel, std::uint64_t stored_size) {
-    total.add({1, stored_size, kernel.size});
-    if (const auto place = std::ranges::lower_bound(codes, kernel.code);
-        place == codes.end() || *place != kernel.code) {
-      codes.insert(place, kernel.code);
+  /// Those that `other` lacks, or else all.
+  [[nodiscard]] std::optional<Resources> most_beside(const Copies& other) const {
+    std::vector<Copy> own;
+    std::ranges::set_difference(distinct, other.distinct, std::back_inserter(own));
+    std::optional<Resources> most;
+    for (const auto& [code, one] : own.empty() ? distinct : own) {
+      most = !one || !most
+                 ? one
+                 : Resources{std::max(most->registers, one->registers),
+                             std::max(most->stack, one->stack), std::max(most->spills, one->spills),
+                             std::max(most->shared, one->shared),
+                             std::max(most->constant, one->constant)};
     }
-    if (const std::optional<Resources>& one = kernel.resources; one && most) {
-      most = {std::max(most->registers, one->registers), std::max(most->stack, one->stack),
-              std::max(most->spills, one->spills), std::max(most->shared, one->shared),
-              std::max(most->constant, one->constant)};
-    } else {
-      most = one;
-    }
+    return most;
   }
+
+  /// It is no change if only some copies have gone.
+  [[nodiscard]] bool has_become(const Copies& after) const {
+    return !distinct.empty() && !after.distinct.empty() && distinct != after.distinct &&
+           (after.total.images >= total.images || !std::ranges::includes(distinct, after.distinct));
+  }
+};
+
+/// Which GPUs get a kernel in one build, and from how many of its modules.
+class Reach {
+ public:
+  void add(std::size_t module, Gpus gpus, bool is_stub) {
+    insert_sorted_once(modules_, module);
+    const auto alike = std::ranges::find_if(
+        images_, [&](const Images& one) { return one.gpus == gpus && one.are_stubs == is_stub; });
+    ++(alike == images_.end() ? images_.emplace_back(Images{gpus, is_stub}) : *alike).count;
+  }
+
+  /// A module that has gone as a whole is no loss while another one serves the GPU.
+  [[nodiscard]] bool loses(const Reach& after, std::size_t gpu, bool counts_stubs) const {
+    const std::size_t old_count = serving(gpu, counts_stubs);
+    const std::size_t new_count = after.serving(gpu, counts_stubs);
+    return new_count < old_count &&
+           (new_count == 0 || after.modules_.size() + old_count > modules_.size() + new_count);
+  }
+
+ private:
+  struct Images {
+    Gpus gpus;
+    bool are_stubs;
+    std::uint32_t count = 0;
+  };
+
+  [[nodiscard]] std::size_t serving(std::size_t gpu, bool counts_stubs) const {
+    std::size_t count = 0;
+    for (const Images& images : images_) {
+      count += images.gpus[gpu] && (counts_stubs || !images.are_stubs) ? images.count : 0;
+    }
+    return count;
+  }
+
+  std::vector<std::size_t> modules_;
+  std::vector<Images> images_;
+};
+
+/// The inputs that a linked file keeps are other code than the result of its link.
+struct Place {
+  Slot slot;
+  bool is_kept_input;
+
+  auto operator<=>(const Place&) const = default;
 };
 
 /// Each array has the old build, and then the new one.
 struct KernelHistory {
+  bool is_kernel = false;
   std::array<std::string, 2> symbols;
-  std::map<Slot, std::array<Copies, 2>> slots;
-  std::array<Gpus, 2> gpus;
-  std::array<Gpus, 2> gpus_with_body;
+  std::map<Place, std::array<Copies, 2>> places;
+  std::array<Reach, 2> reach;
 
   [[nodiscard]] const std::string& symbol() const { return symbols[symbols[1].empty() ? 0 : 1]; }
 
   /// A new architecture would make every kernel grow, so only those that both builds have for this
-  /// kernel count, if it is in both.
+  /// kernel count, if it is in both. Line tables and names alone are no growth either.
   [[nodiscard]] std::optional<Change> change_of_size() const {
     const bool is_in_both = !symbols[0].empty() && !symbols[1].empty();
     Change change;
-    for (const auto& [slot, copies] : slots) {
-      if (!is_in_both || (copies[0].total.images != 0 && copies[1].total.images != 0)) {
-        change.before.add(copies[0].total);
-        change.after.add(copies[1].total);
+    bool differs = false;
+    for (const auto& [place, copies] : places) {
+      const auto& [before, after] = copies;
+      if (!is_in_both || (before.total.images != 0 && after.total.images != 0)) {
+        change.before.add(before.total);
+        change.after.add(after.total);
+        differs |= before.total.images != after.total.images || before.has_become(after);
       }
     }
-    return !is_in_both || change.before.size != change.after.size ? std::optional(change)
-                                                                  : std::nullopt;
+    return !is_in_both || (differs && change.before.size != change.after.size)
+               ? std::optional(change)
+               : std::nullopt;
+  }
+
+  void add_changes_of_code(std::vector<CodeChange>& changes) const {
+    for (const auto& [old_place, old_copies] : places) {
+      const Copies& before = old_copies[0];
+      for (const auto& [place, copies] : places) {
+        const Copies& after = copies[1];
+        const bool takes_over =
+            is_kernel && old_copies[1].distinct.empty() && (before.gpus & after.gpus).any();
+        if ((place == old_place || takes_over) && before.has_become(after)) {
+          changes.push_back({symbol(), is_kernel, old_place.slot, place.slot,
+                             before.most_beside(after), after.most_beside(before)});
+        }
+      }
+    }
   }
 
   [[nodiscard]] std::vector<std::uint32_t> lost_gpus() const {
-    const Gpus lost = (gpus[0] & ~gpus[1]) | (gpus_with_body[0] & ~gpus_with_body[1]);
     std::vector<std::uint32_t> numbers;
     for (std::size_t index = 0; index < real_gpus().size(); ++index) {
-      if (const std::uint32_t sm = real_gpus()[index].sm; lost[index] && current_number(sm) == sm) {
+      const std::uint32_t sm = real_gpus()[index].sm;
+      if ((reach[0].loses(reach[1], index, true) || reach[0].loses(reach[1], index, false)) &&
+          current_number(sm) == sm) {
         numbers.push_back(sm);
       }
     }
@@ -85,12 +166,20 @@ class Recorder {
         about(formatted("{}: container {}", file.path, index),
               [&] { add_container(code, file.containers[index], side); });
       });
+      earlier_modules_ += file.containers.size();
     }
   }
 
   std::unordered_map<std::string, KernelHistory> histories;
 
  private:
+  struct Origin {
+    std::size_t side;
+    std::size_t module;
+    Place place;
+    Gpus gpus;
+  };
+
   void add_container(const DeviceCode& code, const Container& container, std::size_t side) {
     std::vector<Gpus> takers(container.entries.size());
     for (std::size_t index = 0; index < real_gpus().size(); ++index) {
@@ -98,33 +187,58 @@ class Recorder {
         takers[static_cast<std::size_t>(image - container.entries.data())].set(index);
       }
     }
+    const bool is_kept_input = code.role_of(container) == Role::kept_input;
     std::vector<std::uint64_t> sizes;
     std::ranges::transform(container.entries, std::back_inserter(sizes), &Entry::size);
     parallel_for(sizes, [&](std::size_t index) {
       const Entry& entry = container.entries[index];
-      about(entry.describe(), [&] {
-        read_facts(entry, Depth::instructions,
-                   [&](const ImageFacts& facts) { add_image(entry, facts, takers[index], side); });
-      });
+      const Origin origin{side,
+                          earlier_modules_ + container.number,
+                          {{entry.arch(), entry.kind()}, is_kept_input},
+                          takers[index]};
+      about(entry.describe(), [&] { add_image(entry, origin); });
     });
   }
 
-  void add_image(const Entry& entry, const ImageFacts& facts, Gpus gpus, std::size_t side) {
-    const double ratio = stored_share_of(entry, facts);
-    for (const auto& [symbol, kernel] : facts.kernels) {
-      std::string key = lasting_symbol(symbol);
-      const std::scoped_lock lock(mutex_);
-      KernelHistory& history = histories[std::move(key)];
-      if (history.symbols[side].empty() || symbol < history.symbols[side]) {
-        history.symbols[side] = symbol;
+  void add_image(const Entry& entry, const Origin& origin) {
+    bool is_read = false;
+    read_facts(entry, Depth::instructions, [&](const ImageFacts& facts) {
+      is_read = true;
+      const double ratio = stored_share_of(entry, facts);
+      for (const auto& [symbol, kernel] : facts.kernels) {
+        add_copy(symbol, kernel, ratio, origin);
       }
-      history.slots[{entry.arch(), entry.kind()}][side].add(
-          kernel, static_cast<std::uint64_t>(ratio * static_cast<double>(kernel.size)));
-      history.gpus[side] |= gpus;
-      history.gpus_with_body[side] |= kernel.body == Body::stub ? Gpus() : gpus;
+      for (const auto& [symbol, hash] : facts.others) {
+        add_copy(symbol, {.code = hash}, std::nullopt, origin);
+      }
+    });
+    if (!is_read && entry.kind() != Kind::note && entry.kind() != Kind::index) {
+      const Blob bytes = entry.is_opaque() ? entry.stored_payload() : entry.image();
+      add_copy("(the whole image)", {.code = hash_of(bytes.bytes())}, std::nullopt, origin);
     }
   }
 
+  /// Only a kernel has a `stored_share`.
+  void add_copy(std::string_view symbol, const KernelFacts& facts,
+                std::optional<double> stored_share, const Origin& origin) {
+    std::string key = lasting_symbol(symbol) + (stored_share ? "" : " ");
+    const std::scoped_lock lock(mutex_);
+    KernelHistory& history = histories[std::move(key)];
+    if (std::string& first = history.symbols[origin.side]; first.empty() || symbol < first) {
+      first = symbol;
+    }
+    Copies& copies = history.places[origin.place][origin.side];
+    const double stored = stored_share.value_or(0) * static_cast<double>(facts.size);
+    copies.total.add({1, static_cast<std::uint64_t>(stored), facts.size});
+    insert_sorted_once(copies.distinct, {facts.code, facts.resources});
+    copies.gpus |= origin.gpus;
+    if (stored_share) {
+      history.is_kernel = true;
+      history.reach[origin.side].add(origin.module, origin.gpus, facts.body == Body::stub);
+    }
+  }
+
+  std::size_t earlier_modules_ = 0;
   std::mutex mutex_;
 };
 
@@ -175,19 +289,13 @@ History history_of(std::span<const ListedFile> old_files, std::span<const Listed
   }
   History history;
   for (const auto& [key, kernel] : in_order) {
-    if (const auto change = kernel->change_of_size()) {
+    if (const auto change = kernel->is_kernel ? kernel->change_of_size() : std::nullopt) {
       history.sizes.emplace_back(kernel->symbol(), *change);
     }
     if (std::vector<std::uint32_t> gpus = kernel->lost_gpus(); !gpus.empty()) {
       history.lost.emplace_back(kernel->symbol(), std::move(gpus));
     }
-    for (const auto& [slot, copies] : kernel->slots) {
-      const auto& [before, after] = copies;
-      if (!before.codes.empty() && !after.codes.empty() &&
-          (before.codes != after.codes || before.most != after.most)) {
-        history.code.push_back({kernel->symbol(), slot, before.most, after.most});
-      }
-    }
+    kernel->add_changes_of_code(history.code);
   }
   rank<std::pair<std::string, Change>>(history.sizes, [](const auto& row) {
     const auto& [before, after] = row.second;

@@ -14,10 +14,13 @@ struct Change {
   [[nodiscard]] std::string_view word(std::uint64_t Total::* measure) const;
 };
 
-/// A kernel has other instructions for one architecture and kind. Of several copies, the largest
-/// value of each resource counts.
+/// A kernel or function has other instructions, or a variable another value, in one kind of image.
+/// Of several copies that have changed, the largest value of each resource counts.
 struct CodeChange {
   std::string symbol;
+  bool is_kernel;
+  /// They differ where the new build serves the GPUs of `old_slot` from another one.
+  Slot old_slot;
   Slot slot;
   std::optional<Resources> before;
   std::optional<Resources> after;
@@ -32,7 +35,7 @@ struct History {
   std::vector<std::pair<std::string, Change>> sizes;
   /// Those that spill more come first, and then those with more registers.
   std::vector<CodeChange> code;
-  /// Each kernel with the GPUs that no longer get it, or now get a stub.
+  /// Each kernel with the GPUs that no longer get it, or now get a stub, from one of its modules.
   std::vector<std::pair<std::string, std::vector<std::uint32_t>>> lost;
 };
 

@@ -26,12 +26,14 @@ inline constexpr std::uint32_t section_rela = 4;
 inline constexpr std::uint32_t section_dynamic = 6;
 inline constexpr std::uint32_t section_note = 7;
 inline constexpr std::uint32_t section_nobits = 8;
+inline constexpr std::uint32_t section_rel = 9;
 inline constexpr std::uint32_t section_dynsym = 11;
 inline constexpr std::uint32_t section_init_array = 14;
 inline constexpr std::uint32_t section_symtab_indices = 18;
 inline constexpr std::uint32_t section_relr = 19;
 
 inline constexpr std::uint8_t symbol_function = 2;
+inline constexpr std::uint8_t symbol_section = 3;
 
 inline constexpr std::uint64_t flag_allocated = 2;
 inline constexpr std::uint64_t flag_executable = 4;

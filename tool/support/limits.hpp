@@ -12,7 +12,7 @@ inline constexpr std::uint64_t decoded_total_size = std::uint64_t{8} << 30;
 inline constexpr std::uint64_t entries_per_container = 65536;
 inline constexpr std::uint64_t entries_per_file = std::uint64_t{1} << 20;
 /// From all its kernels, to compare their code.
-inline constexpr std::uint64_t calls_per_cubin = std::uint64_t{1} << 26;
+inline constexpr std::uint64_t calls_per_image = std::uint64_t{1} << 26;
 /// Of one object or program. Real ones have one or two.
 inline constexpr std::uint64_t sections_to_shrink = 256;
 /// One member of a wheel, and all of them, after inflating.
