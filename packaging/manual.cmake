@@ -1,6 +1,6 @@
 # The docs, and the man page and completion, which the tool writes from its option tables.
 set(doc_folder "${CMAKE_INSTALL_DATADIR}/doc/fatbin")
-install(FILES README.md DESTINATION "${doc_folder}")
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md DESTINATION "${doc_folder}")
 install(FILES CONTRIBUTING.md DESTINATION "${doc_folder}" OPTIONAL)
 install(DIRECTORY docs examples DESTINATION "${doc_folder}" PATTERN build EXCLUDE)
 

@@ -91,7 +91,7 @@ def test_device_linked_code_is_linked_again(code):
         for each in (file, "native"):
             fatbin("shrink", each, "--gpu=90", "--in-place")
         (ours,), (theirs,) = machine_code(file, 90), machine_code("native", 90)
-        assert set(theirs) <= set(ours)
+        assert set(theirs) == set(ours)
 
 
 def test_each_of_two_links_gets_its_own_inputs():
@@ -153,6 +153,15 @@ def test_the_driver_is_never_raised():
     assert "fatbin assemble" in refusal("check", "env/k.fatbin", "--gpu=90", "--driver=12.2")
     fatbin(*words, "--in-place")
     assert "runs cubin" in fatbin("check", "env/k.fatbin", "--gpu=90", "--driver=12.2").stdout
+
+
+def test_the_release_that_wrote_the_ptx_is_preferred():
+    path = f"{dependency('cuda-newest/bin')}:{os.environ['PATH']}"
+    words = ["assemble", packed("k.fatbin", "ptx:80"), "--gpu=90", "--in-place", "--dry-run"]
+    before = read("k.fatbin")
+    output = fatbin(*words, env={"PATH": path}).stdout
+    assert "assembled 1 module for sm_90 with the ptxas of CUDA 13.0" in output
+    assert read("k.fatbin") == before
 
 
 def test_container_whose_size_is_recorded_is_refused():

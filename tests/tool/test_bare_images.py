@@ -3,6 +3,8 @@
 import os
 import random
 
+import pytest
+
 from support.libraries import as_json, host_object
 from support.samples import WHICH, cubin, packed, ptx
 from support.tools import fatbin, read, refusal, run, write
@@ -53,6 +55,13 @@ def test_data_of_a_program():
     run("ptxas", "-arch=sm_90", "out/k.1.sm_90.ptx")
     fatbin("check", file, "--gpu=80,90,100")
     refusal("check", file, "--gpu=75")
+
+
+@pytest.mark.parametrize("line", ["\t{}", "// déjà vu"])
+def test_unusual_ptx_in_data(line):
+    text = read(ptx("100")).replace(b"\tret;", f"{line}\nret;".encode())
+    assert line.encode() in text
+    assert found_in(host_object("k.o", {".rodata": b"\0" + text + b"\0"})) == [("ptx", "100")]
 
 
 def test_thin_archive():

@@ -145,7 +145,8 @@ def test_each_file_gets_what_its_own_oldest_driver_reads(driver, codecs):
     output = shrink(name, "--compress-mode=size", *driver, "--in-place").stdout
     archive = zipfile.ZipFile(name)
     assert [entries(archive.read(f"k/cu{n}.fatbin"))[0].codec for n in (118, 129)] == codecs
-    assert "cu129" not in output and ("cu118.fatbin: it gets LZ4" in output) == (not driver)
+    assert ("cu118.fatbin: it gets LZ4" in output) == (not driver)
+    assert output.count("cu129") == output.count("built for drivers from CUDA 12.9") == len(driver)
 
 
 def test_zstd_is_replaced_for_an_old_driver_or_refused():

@@ -21,7 +21,7 @@ from support.loader import (
 )
 from support.samples import packed
 from support.shrinking import shrink
-from support.tools import dependency, program, read, run, write
+from support.tools import dependency, fatbin, program, read, refusal, run, write
 from support.wheels import assert_record_is_right, wheel
 
 NAME = "k-1.0-py3-none-linux_x86_64.whl"
@@ -59,7 +59,12 @@ def test_libraries_share_one_decoder():
     assert events(opener(), *words) == ["start", "use k0", "use k1", "use k2"]
     assert seen() == [["ptx 90"]] * 3
 
+    for place in (f"out/{name}", "site"):
+        fatbin("check", place)
+    shrink("site/k", "--gpu=90", "-o", "whole")
+    assert "libfatbin_decoder" in refusal("shrink", "site/k/a.so", "--gpu=90", "-o", "alone.so")
     Path("site", decoder.filename).unlink()
+    assert "libfatbin_decoder" in refusal("check", "site")
     assert events("./opener", "+site/k/a.so", "+site/c.so", "2") == ["start", "use k2"]
     message = run("./opener", "+site/k/a.so", "0", env=with_mocks(), status=1).stderr
     assert "module 0 of site/k/a.so" in message and Path(decoder.filename).name in message

@@ -177,6 +177,11 @@ class Examination {
   void verify(ListedFile file, const std::string& operand) {
     Report report{file.path};
     verify_payloads(DeviceCode(file.containers, file.vendor_library), report);
+    if (!file.missing_decoder.empty()) {
+      report.failures.push_back(
+          formatted("its solid pack needs the file {}, which is missing; it came in the same wheel",
+                    printable(file.missing_decoder)));
+    }
     size_ += stored_size_of(file.containers);
     if (!report.failures.empty()) {
       others_.push_back(std::move(report));

@@ -49,14 +49,12 @@ ShrinkOptions shrink_options(const Arguments& arguments) {
 }
 
 Destinations::Form form_of_output(const Arguments& arguments) {
-  if (int{arguments.has("output")} + int{arguments.has("in-place")} +
-              int{arguments.has("dry-run")} !=
-          1 ||
-      arguments.value("output") == "") {
+  using enum Destinations::Form;
+  const int places = int{arguments.has("output")} + int{arguments.has("in-place")};
+  if (places > 1 || (places == 0 && !arguments.has("dry-run")) || arguments.value("output") == "") {
     throw Error("give one of -o with a name, --in-place and --dry-run");
   }
-  using enum Destinations::Form;
-  return arguments.has("output") ? copy : arguments.has("in-place") ? in_place : dry_run;
+  return arguments.has("dry-run") ? dry_run : arguments.has("output") ? copy : in_place;
 }
 
 int rewrite_files(const Arguments& arguments, const ShrinkOptions& options) {
@@ -64,7 +62,8 @@ int rewrite_files(const Arguments& arguments, const ShrinkOptions& options) {
   set_environment("TZ", "UTC0");
   const std::string output = arguments.value("output").value_or("");
   require_distinct(arguments.options_files(), {output});
-  Destinations destinations(arguments.operands(), form_of_output(arguments), output);
+  Destinations destinations(arguments.operands(), form_of_output(arguments),
+                            arguments.has("dry-run") ? "" : output);
   if (arguments.has("keep-time")) {
     destinations.keep_times();
   }
@@ -143,7 +142,7 @@ Command shrink_command() {
            {"loader", "", "FILE",
             "With --solid, use this loader, as for files of another processor than the tool's."},
            {"driver", "", "VERSION",
-            "The CUDA version of the oldest driver that must load the result, such as 12.2."},
+            "Use nothing that a driver for this CUDA version, such as 12.2, cannot read."},
            {"strip", "", "lineinfo|debug",
             "Remove line tables, or all debug data, from cubins and PTX."}}),
       [](const Arguments& arguments) {

@@ -25,10 +25,11 @@ Bytes whole_cubin(Bytes data) {
   return data.substr(0, end);
 }
 
-/// Up to the next module, or to the first byte that PTX cannot have.
+/// Up to the next module, or to the first control character. Comments and paths may be UTF-8.
 Bytes text_at(Bytes data) {
   std::size_t end = 1;
-  while (end < data.size() && (is_space(data[end]) || (data[end] >= ' ' && data[end] < '\x7f')) &&
+  while (end < data.size() &&
+         (is_space(data[end]) || static_cast<unsigned char>(data[end]) >= ' ') &&
          (data[end] != '.' || !data.substr(end).starts_with(version_directive))) {
     ++end;
   }
@@ -41,6 +42,17 @@ bool has_header(Bytes text) {
   words.next();
   words.next();
   return words.next() == ".target" && words.next().starts_with("sm_");
+}
+
+/// Has it the gaps of a pattern from which a program makes PTX? `{}` may also be an empty block.
+bool has_gaps(Bytes text) {
+  for (std::size_t at = text.find("{}"); at != Bytes::npos; at = text.find("{}", at + 2)) {
+    const std::size_t before = text.substr(0, at).find_last_not_of(" \t");
+    if (before == Bytes::npos || Bytes("\n;{})").find(text[before]) == Bytes::npos) {
+      return true;
+    }
+  }
+  return contains(text, "${") || contains(text, "%s ") || contains(text, "%s(");
 }
 
 /// No NUL need follow it, so it ends with the last whole statement that starts with a directive.
@@ -97,11 +109,9 @@ BareImage read_bare_image(const Blob& data) {
     } else {
       const Bytes text = whole_ptx(text_at(data.bytes()));
       const std::optional<Arch> target = ptx_target(text);
-      // Text that only speaks of PTX, or a pattern from which a program makes it, has no real
-      // kernel.
+      // Text that only speaks of PTX has no real kernel.
       const ImageFacts facts = ptx_facts(text, Depth::sizes);
-      if (!target || !has_header(text) || facts.kernels.empty() || contains(text, "${") ||
-          contains(text, "{}") || contains(text, "%s ") || contains(text, "%s(")) {
+      if (!target || !has_header(text) || facts.kernels.empty() || has_gaps(text)) {
         return result;
       }
       image = {Kind::ptx, *target, data.share(text)};

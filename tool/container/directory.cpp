@@ -38,4 +38,14 @@ std::uint64_t Directory::as_module_address(std::uint64_t target) const {
   return target;
 }
 
+std::string shared_decoder_of(Bytes file) {
+  const auto directory =
+      file.starts_with(elf::magic) ? Directory::find(ElfFile(file)) : std::nullopt;
+  if (!directory || directory->record.version == 1 || directory->record.decoder_path == 0) {
+    return "";
+  }
+  return std::string(c_string(
+      file, directory->file_offset + static_cast<std::uint64_t>(directory->record.decoder_path)));
+}
+
 }  // namespace fatbin

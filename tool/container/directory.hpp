@@ -31,4 +31,7 @@ struct Directory {
   [[nodiscard]] std::uint64_t as_module_address(std::uint64_t target) const;
 };
 
+/// The path from a file's folder to the decoder that it shares with others; empty if it needs none.
+std::string shared_decoder_of(Bytes file);
+
 }  // namespace fatbin

@@ -167,13 +167,16 @@ void check_coverage(const DeviceCode& code, Arch gpu, const CoverageQuestion& qu
     }
   }
   if (!compiled.empty()) {
+    const bool has_cure =
+        std::ranges::any_of(compiled, [&](std::size_t index) { return !containers[index].bare; });
     (question.no_jit ? report.failures : report.lines)
-        .push_back(formatted("sm_{0} waits for the driver to compile {1}; 'fatbin assemble --gpu "
-                             "{0}' does that ahead of time",
-                             gpu.sm,
-                             containers.size() == 1 ? "it"
-                             : question.no_jit      ? name_containers(containers, compiled)
-                                                    : counted(compiled.size(), "container")));
+        .push_back(formatted(
+            "sm_{} waits for the driver to compile {}{}", gpu.sm,
+            containers.size() == 1 ? "it"
+            : question.no_jit      ? name_containers(containers, compiled)
+                                   : counted(compiled.size(), "container"),
+            has_cure ? formatted("; 'fatbin assemble --gpu {}' does that ahead of time", gpu.sm)
+                     : ""));
   }
 }
 

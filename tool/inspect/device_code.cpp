@@ -229,8 +229,7 @@ Strings DeviceCode::kernels_of_relink(const Container& result) const {
     const ImageSymbols symbols =
         input.in_relocatable_section ? first_symbols_of(input) : ImageSymbols();
     // Nothing needs the kernels of the device runtime unless it calls that.
-    if (!has(symbols.definitions, "cudaGetParameterBufferV2") &&
-        !has(symbols.definitions, "__cudaCDP2GetParameterBufferV2")) {
+    if (!is_device_runtime(symbols)) {
       extend(kernels, symbols.kernels);
     }
   }

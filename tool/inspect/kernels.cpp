@@ -79,6 +79,12 @@ std::optional<ImageSymbols> symbols_in(const Entry& entry) {
   return is_ptx(entry.kind()) ? ptx_symbols(image.bytes()) : cubin_symbols(image.bytes());
 }
 
+bool is_device_runtime(const ImageSymbols& symbols) {
+  return std::ranges::any_of(symbols.definitions, [](const std::string& name) {
+    return name == "cudaGetParameterBufferV2" || name == "__cudaCDP2GetParameterBufferV2";
+  });
+}
+
 Strings unresolved_functions(const ImageSymbols& symbols) {
   Strings names = symbols.missing_functions;
   std::erase_if(names, is_brought_by_driver);

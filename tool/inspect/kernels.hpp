@@ -21,6 +21,7 @@ double stored_share_of(const Entry& entry, const ImageFacts& facts);
 std::string describe(const Resources& resources);
 
 std::optional<ImageSymbols> symbols_in(const Entry& entry);
+bool is_device_runtime(const ImageSymbols& symbols);
 /// Those of its missing functions that the driver does not bring.
 Strings unresolved_functions(const ImageSymbols& symbols);
 Strings unresolved_functions(const Entry& entry);

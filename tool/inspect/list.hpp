@@ -14,6 +14,8 @@ struct ListedFile {
   std::string vendor_library = {};
   /// Of the file, or 0 if that is not known.
   std::uint64_t size = 0;
+  /// The path of a decoder that its solid pack needs, and that is not there.
+  std::string missing_decoder = {};
 };
 
 struct ListOptions {

@@ -4,6 +4,7 @@
 #include <set>
 #include <tuple>
 
+#include "container/directory.hpp"
 #include "container/input.hpp"
 #include "container/variant_list.hpp"
 #include "inspect/vendor.hpp"
@@ -17,6 +18,10 @@
 namespace fatbin {
 namespace {
 
+std::filesystem::path beside(const std::string& file, const std::string& name) {
+  return (to_path(file).parent_path() / to_path(name)).lexically_normal();
+}
+
 void add_wheel(const std::string& path, const Blob& file, std::vector<ListedFile>& files,
                const Complaint& complain) {
   const Wheel wheel(file);
@@ -25,6 +30,12 @@ void add_wheel(const std::string& path, const Blob& file, std::vector<ListedFile
     const std::string name = path + "/" + wheel.members()[index].name;
     try {
       members[index] = content.size() == 0 ? ListedFile() : list_file(name, content);
+      std::string& decoder = members[index].missing_decoder;
+      if (!decoder.empty() && std::ranges::any_of(wheel.members(), [&](const ZipMember& other) {
+            return to_path(path + "/" + other.name).lexically_normal() == beside(name, decoder);
+          })) {
+        decoder.clear();
+      }
     } catch (const Error& error) {
       complain(formatted("{}: {}", name, error.what()), Trouble::damaged);
     }
@@ -77,8 +88,17 @@ void add_listed_folder(const std::string& folder, std::vector<ListedFile>& files
 ListedFile list_file(const std::string& path, const Blob& content) {
   std::vector<Container> containers = read_any_at(path, content, Search::everywhere);
   std::string vendor = containers.empty() ? "" : nvidia_library(path, content.bytes());
+  const std::string decoder = containers.empty() ? "" : shared_decoder_of(content.bytes());
   done_with(content.bytes());
-  return {path, std::move(containers), std::move(vendor), content.size()};
+  return {path, std::move(containers), std::move(vendor), content.size(),
+          decoder.empty() || finds_decoder(path, decoder) ? "" : decoder};
+}
+
+bool finds_decoder(const std::string& file, const std::string& decoder) {
+  std::error_code missing;
+  const std::string resolved = from_path(std::filesystem::canonical(to_path(file), missing));
+  return exists(beside(file, decoder), missing) ||
+         (!resolved.empty() && exists(beside(resolved, decoder), missing));
 }
 
 std::vector<ListedFile> read_listed(const std::string& path, const Complaint& complain) {

@@ -15,6 +15,9 @@ using Complaint = std::function<void(const std::string& message, Trouble)>;
 /// All device code in one file, which is no wheel.
 ListedFile list_file(const std::string& path, const Blob& content);
 
+/// Like the loader, this looks from the file's own folder, and from where its link leads.
+bool finds_decoder(const std::string& file, const std::string& decoder);
+
 /// A file, or the files with device code in a folder or a wheel. A file with several names comes
 /// once, and one that cannot be read gets a complaint unless it is `path` itself.
 std::vector<ListedFile> read_listed(const std::string& path, const Complaint& complain);

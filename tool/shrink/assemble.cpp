@@ -4,6 +4,7 @@
 
 #include "container/packer.hpp"
 #include "image/cubin.hpp"
+#include "inspect/amounts.hpp"
 #include "inspect/kernels.hpp"
 #include "shrink/assembly.hpp"
 #include "shrink/choice.hpp"
@@ -18,8 +19,30 @@ struct Recipe {
   Arch arch;
   /// The PTX that the GPU would compile, or all the inputs that its driver would link.
   std::vector<const Entry*> sources;
+  const Ptxas* ptxas = nullptr;
   std::optional<Entry> cubin = {};
 };
+
+/// nvcc's own link takes the device runtime only if something calls it.
+std::vector<const Entry*> without_unused_runtime(std::vector<const Entry*> inputs) {
+  std::set<std::string> needed;
+  std::map<const Entry*, Strings> runtimes;
+  for (const Entry* input : inputs) {
+    const ImageSymbols symbols = symbols_in(*input).value_or(ImageSymbols());
+    if (is_device_runtime(symbols)) {
+      runtimes[input] = symbols.definitions;
+    } else {
+      needed.insert(symbols.missing_functions.begin(), symbols.missing_functions.end());
+    }
+  }
+  for (const auto& [input, names] : runtimes) {
+    if (inputs.size() > 1 &&
+        std::ranges::none_of(names, [&](const auto& name) { return needed.contains(name); })) {
+      std::erase(inputs, input);
+    }
+  }
+  return inputs;
+}
 
 std::optional<Recipe> recipe_for(const DeviceCode& code, const Container& container,
                                  std::uint32_t sm) {
@@ -27,7 +50,7 @@ std::optional<Recipe> recipe_for(const DeviceCode& code, const Container& contai
   Recipe recipe{&container, {sm}, {}};
   if (code.needs_relink(container, sm)) {
     if (code.predict_relink(container, sm, {}).image != nullptr) {
-      recipe.sources = code.inputs_of_relink(container, sm);
+      recipe.sources = without_unused_runtime(code.inputs_of_relink(container, sm));
     }
   } else if (role != Role::kept_input) {
     const Entry* image = role == Role::link_input ? predict_link(container, {sm}).image
@@ -104,11 +127,10 @@ Entry entry_for(const Recipe& recipe, const Blob& cubin, std::optional<Version> 
 void follow(std::vector<Recipe>& recipes, const DeviceCode& code, const Subject& subject,
             const ShrinkOptions& options) {
   const std::uint32_t release = release_of(code.containers());
-  std::vector<const Ptxas*> programs;
   std::vector<std::uint64_t> sizes;
   double total = 0;
   for (Recipe& recipe : recipes) {
-    programs.push_back(&ptxas_for(recipe, release, options));
+    recipe.ptxas = &ptxas_for(recipe, release, options);
     // Even the smallest is worth a thread.
     sizes.push_back(std::uint64_t{64} << 10);
     for (const Entry* source : recipe.sources) {
@@ -126,8 +148,8 @@ void follow(std::vector<Recipe>& recipes, const DeviceCode& code, const Subject&
     try {
       const Blob cubin =
           container.is_link_result
-              ? options.assembly->link(*programs[index], recipe.sources, recipe.arch)
-              : options.assembly->assemble(*programs[index], *recipe.sources.front(), recipe.arch,
+              ? options.assembly->link(*recipe.ptxas, recipe.sources, recipe.arch)
+              : options.assembly->assemble(*recipe.ptxas, *recipe.sources.front(), recipe.arch,
                                            container.in_relocatable_section);
       recipe.cubin = entry_for(recipe, cubin, options.driver);
     } catch (const Error& error) {
@@ -161,12 +183,18 @@ Plan plan_assembling(const DeviceCode& code, const Subject& subject, const Shrin
     }
   }
   follow(recipes, code, subject, options);
+  std::map<std::string, std::size_t> counts;
   for (const Recipe& recipe : recipes) {
+    ++counts[formatted("sm_{} with the ptxas of CUDA {}", recipe.arch.name(),
+                       recipe.ptxas->release.name())];
     Choice& choice = plan.choices[recipe.container->number];
     if (recipe.cubin) {
       choice.entries.push_back(*recipe.cubin);
       choice.entries_for_driver.push_back(*recipe.cubin);
     }
+  }
+  for (const auto& [what, count] : counts) {
+    plan.notes.push_back(formatted("assembled {} for {}", counted(count, "module"), what));
   }
   return plan;
 }

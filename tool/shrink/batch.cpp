@@ -3,7 +3,9 @@
 #include <atomic>
 #include <numeric>
 
+#include "container/directory.hpp"
 #include "container/input.hpp"
+#include "package/listing.hpp"
 #include "package/wheel.hpp"
 #include "rewrite/loader_image.hpp"
 #include "rewrite/progress.hpp"
@@ -30,10 +32,17 @@ bool is_readable(const Blob& file) {
 
 class Batch {
  public:
-  Batch(const ShrinkOptions& options, Replacements& replacements)
+  Batch(const ShrinkOptions& options, Replacements& replacements,
+        const std::vector<std::vector<ShrinkItem>>& groups)
       : options_(options),
         replacements_(replacements),
-        unused_skips_(options.skipped.begin(), options.skipped.end()) {}
+        unused_skips_(options.skipped.begin(), options.skipped.end()) {
+    for (const std::vector<ShrinkItem>& group : groups) {
+      for (const ShrinkItem& item : group) {
+        outputs_.insert(to_path(item.output).lexically_normal());
+      }
+    }
+  }
 
   /// The items are the names of one file.
   void shrink_group(const std::vector<ShrinkItem>& items, Outcome& outcome,
@@ -55,6 +64,9 @@ class Batch {
     const bool is_copy = !item.output.empty() && item.output != item.input;
     if (!outcome.changed && !is_copy) {
       return;
+    }
+    if (is_copy && !wheel && outcome.unreadable.empty()) {
+      about(item.input, [&] { require_decoder(file, item); });
     }
 
     // A dry run verifies too, so that its figures are those of a real one.
@@ -89,6 +101,18 @@ class Batch {
   }
 
  private:
+  /// A copy of a wheel's library would have no kernels without the decoder that it shares.
+  void require_decoder(const Blob& file, const ShrinkItem& item) const {
+    const std::string decoder = shared_decoder_of(file.bytes());
+    const auto wanted = (to_path(item.output).parent_path() / to_path(decoder)).lexically_normal();
+    if (!decoder.empty() && !outputs_.contains(wanted) && !finds_decoder(item.output, decoder)) {
+      throw Error(
+          "its solid pack needs the file {}; copy that beside the output first, or shrink "
+          "the whole package",
+          printable(decoder));
+    }
+  }
+
   bool skips(const std::string& path) {
     const std::scoped_lock lock(mutex_);
     return std::ranges::count_if(options_.skipped, [&](const std::string& name) {
@@ -177,6 +201,7 @@ class Batch {
   Replacements& replacements_;
   std::mutex mutex_;
   std::set<std::string> unused_skips_;
+  std::set<std::filesystem::path> outputs_;
 };
 
 }  // namespace
@@ -192,7 +217,7 @@ std::vector<Outcome> shrink_all(const Destinations& destinations, const ShrinkOp
   }
   ProgressBar bar(options.assembly != nullptr ? "Assembling" : "Shrinking",
                   std::reduce(sizes.begin(), sizes.end()));
-  Batch batch(options, replacements);
+  Batch batch(options, replacements, groups);
   std::vector<Outcome> outcomes(groups.size());
   parallel_for(sizes, [&](std::size_t index) {
     Outcome& outcome = outcomes[index];

@@ -16,6 +16,7 @@
 #include "rewrite/loader_image.hpp"
 #include "shrink/assemble.hpp"
 #include "shrink/choice.hpp"
+#include "shrink/oldest_driver.hpp"
 #include "shrink/strip.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
@@ -208,6 +209,13 @@ Rewritten shrink_file(const Blob& file, const Subject& subject, const ShrinkOpti
                      : is_archive(file.bytes())   ? shrink_archive(file, containers, plan)
                                                   : shrink_object(file, containers, plan);
   extend(result.notes, plan.notes);
+  if (options.driver && options.assembly == nullptr && !plan.leaves_alone) {
+    if (const Version oldest = oldest_reader_of(containers, false); *options.driver < oldest) {
+      result.notes.push_back(
+          formatted("it was built for drivers from CUDA {} on, so it still does not load under {}",
+                    oldest.name(), options.driver->name()));
+    }
+  }
   if (options.assembly != nullptr) {
     result.untouched = 0;
   }

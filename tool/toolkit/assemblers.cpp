@@ -97,8 +97,10 @@ std::vector<Ptxas> Assemblers::find() const {
 
 const Ptxas& Assemblers::choose(Version oldest, std::uint32_t newest) {
   if (oldest.major > newest) {
-    throw Error("it takes a ptxas of CUDA {}, whose code no driver for CUDA {} loads",
-                oldest.name(), newest);
+    throw Error(
+        "it needs a ptxas of CUDA {0}, and a driver for CUDA {1} cannot load the code of that; "
+        "allow a newer driver with --driver {2}, or build it with an older toolkit",
+        oldest.name(), newest, oldest.major);
   }
   const Ptxas* best = nullptr;
   Strings others;
@@ -110,7 +112,8 @@ const Ptxas& Assemblers::choose(Version oldest, std::uint32_t newest) {
           formatted("{0} would make it need a driver for CUDA {1}, which --driver {1} "
                     "allows",
                     one.program, one.release.major));
-    } else if (best == nullptr || best->release < one.release) {
+    } else if (best == nullptr || one.release < best->release) {
+      // The nearest to the release that wrote the PTX gives the code that its nvcc would have.
       best = &one;
     }
   }
