@@ -47,7 +47,7 @@ def assert_runs_on_glibc_2_28(tool, wheel):
 
 def assert_extension_works(user):
     log, wheel = build_extension(user)
-    assert re.search(r"--program=\S+/nvidia/cu13/bin/nvcc", log)
+    assert re.search(r'--program=[^"]+/nvidia/cu13/bin/nvcc', log)
     user.pip("install", wheel)
     module = user.run("python", "-c", "import scaling; print(scaling.__file__)").stdout.strip()
     images = json.loads(fatbin("list", "--json", module).stdout)
