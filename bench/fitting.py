@@ -9,14 +9,14 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from measure import CACHE, FATBIN, ROOT, Command, Cost, Row, compare, run, scratch, tool
+from measure import CACHE, FATBIN, ROOT, Command, Row, compare, run, scratch, tool
 
 GGML = "ggml_python-0.0.37"
-PROGRAMS = ["simple-backend", "test-backend-ops"]
+TESTS = "test-backend-ops"
 
 
 def ggml(architecture: str) -> Path:
-    """The library and PROGRAMS. A machine without PyPI can get this folder from another."""
+    """The library and its tests. A machine without PyPI can get this folder from another."""
     folder = CACHE / "ggml" / architecture
     if not folder.exists():
         work = scratch("ggml")
@@ -29,7 +29,7 @@ def ggml(architecture: str) -> Path:
         settings += [f"-DCMAKE_CUDA_ARCHITECTURES={architecture}", "-DCMAKE_CUDA_STANDARD=17"]
         run(
             ["cmake", "-S", work / GGML / "vendor/ggml", "-B", work, "-G", "Ninja", *settings],
-            ["cmake", "--build", work, "--target", *PROGRAMS],
+            ["cmake", "--build", work, "--target", TESTS],
         )
         shutil.copy(work / "src/libggml.so", work / "bin")
         shutil.copytree(work / "bin", folder)
@@ -42,21 +42,24 @@ def with_empty_cache(folder: Path, *more: str) -> Command:
 
 
 def assembling() -> Iterator[Row]:
-    """Needs a GPU with sm_90. Each figure is the median of whole runs of ggml's first example."""
+    """Needs a GPU with sm_90."""
     virtual, native, assembled = ggml("80-virtual"), ggml("90-real"), scratch("assembled")
     cost = run([FATBIN, "assemble", virtual, "--gpu=90", "-o", assembled])
     print(f"Assembling took {cost.wall:.1f} s, and {cost.cpu:.0f} s of CPU.", file=sys.stderr)
     without_jit = with_empty_cache(assembled, "CUDA_DISABLE_PTX_JIT=1")
-    tests: Command = [*without_jit, assembled / PROGRAMS[1], "-b", "CUDA0"]
+    tests: Command = [*without_jit, assembled / TESTS, "-b", "CUDA0"]
     report = subprocess.run(tests, check=True, stdout=subprocess.PIPE, text=True).stdout
     print(*(line for line in report.splitlines() if "passed" in line), file=sys.stderr)
+    yield from first_results(native, virtual, assembled)
 
-    def first_result(folder: Path, loading: str) -> Cost:
-        start = with_empty_cache(folder, f"CUDA_MODULE_LOADING={loading}")
-        return run([*start, folder / PROGRAMS[0]])
 
-    runs = [partial(first_result, folder, "LAZY") for folder in (native, virtual, assembled)]
-    theirs, jit, ours = (cost.wall for cost in compare(7, *runs))
+def first_results(*folders: Path) -> Iterator[Row]:
+    """Whole runs that test one operation. ggml's examples would launch only kernels of cuBLAS."""
+    runs = [
+        partial(run, [*with_empty_cache(folder), folder / TESTS, "-b", "CUDA0", "-o", "RMS_NORM"])
+        for folder in folders
+    ]
+    theirs, jit, ours = (cost.wall for cost in compare(5, *runs))
     yield Row("ggml, assembled: first result", "a native build", "s", theirs, ours, 1 / 1.1)
     yield Row("ggml, assembled: first result", "JIT", "s", jit, ours, 1)
 

@@ -23,7 +23,8 @@ def write_large_fatbin(path):
 
 def define_large_library(project, more):
     """nvcc would take an hour for that much, so most of it is padded modules from the assembler."""
-    project.write("ops.cu", MAIN.replace("int main", "int work") + TRIPLE)
+    work = MAIN.replace("int main", "int work").removesuffix("}\n") + "  return 0;\n}\n"
+    project.write("ops.cu", work + TRIPLE)
     project.write("main.cpp", "int work();\nint main() { return work(); }")
     write_large_fatbin(project.source / "a.fatbin")
     lines = ['.pushsection .nv_fatbin, \\"a\\"', ".balign 8"]
