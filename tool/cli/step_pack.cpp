@@ -125,8 +125,8 @@ int run_pack(const Arguments& step) {
   }
   if (options.has("-enable-tile") && !options.has("-simt-only")) {
     throw Error(
-        "tile kernels would be left out, as by 'nvcc -fatbin'; give their .tilebc a fatbin of its "
-        "own, and add --simt-only here");
+        "'--enable-tile' is refused, since tile kernels would be left out, as by 'nvcc -fatbin'; "
+        "give their .tilebc a fatbin of its own, and add --simt-only here");
   }
   const LaterStages stages =
       ask_for_later_stages(step.value("nvcc").value_or(""), options, highest_label(step));

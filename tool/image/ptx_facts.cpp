@@ -10,14 +10,25 @@ namespace {
 
 using Definitions = std::unordered_map<std::string_view, Definition>;
 
-Body effect_of(std::string_view opcode) {
-  const std::string_view stem = opcode.substr(0, opcode.find('.'));
-  if (stem.empty() || opcode.starts_with("ld.param") || opcode.starts_with("st.param") ||
-      opcode.starts_with("st.local") ||
-      is_one_of(stem, "mov cvta cvt add mul mad or setp call bra trap brkpt ret exit")) {
-    return Body::stub;
+/// What a body is with one more instruction.
+Body with_opcode(Body body, std::string_view opcode) {
+  static const std::unordered_map<std::string_view, Body> effects = [] {
+    std::unordered_map<std::string_view, Body> all;
+    for (const char* idle : {"", "mov", "cvta", "cvt", "add", "mul", "mad", "or", "setp", "call",
+                             "bra", "trap", "brkpt", "ret", "exit"}) {
+      all[idle] = Body::stub;
+    }
+    for (const char* write : {"st", "atom", "red", "cp", "sust", "sured", "multimem"}) {
+      all[write] = Body::real;
+    }
+    return all;
+  }();
+  if (opcode.starts_with("ld.param") || opcode.starts_with("st.param") ||
+      opcode.starts_with("st.local")) {
+    return body;
   }
-  return is_one_of(stem, "st atom red cp sust sured multimem") ? Body::real : Body::unknown;
+  const auto effect = effects.find(opcode.substr(0, opcode.find('.')));
+  return std::max(body, effect == effects.end() ? Body::unknown : effect->second);
 }
 
 bool is_for_debuggers(std::string_view word) {
@@ -96,7 +107,7 @@ class FunctionReader {
       opcode_ = word;
       if (function_.body != Body::real) {
         const bool is_long = ++statements_ > most_statements_of_a_stub;
-        const Body body = std::max(function_.body, effect_of(word));
+        const Body body = with_opcode(function_.body, word);
         function_.body = body == Body::unknown && is_long ? Body::real : body;
       }
     } else if (opcode_[0] == 'c' && opcode_.starts_with("call") && !word.starts_with("param") &&

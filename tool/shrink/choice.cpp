@@ -121,7 +121,8 @@ std::vector<std::size_t> misjudged(const DeviceCode& before, const DeviceCode& a
   std::vector<std::size_t> wrongly_needed;
   std::vector<std::size_t> wrongly_excused;
   for (const Container& pruned : after.containers()) {
-    if (after.has_image(pruned, sm)) {
+    // NVIDIA's own data is excused either way, and judging it would take decoding it.
+    if ((after.is_nvidias() && is_private_data(pruned)) || after.has_image(pruned, sm)) {
       continue;
     }
     const bool is_now = is_needed(after, pruned, sm);
