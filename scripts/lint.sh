@@ -46,6 +46,8 @@ module=(-fmodules -fno-implicit-module-maps -fmodule-map-file="$headers/librarie
   -fmodules-cache-path="$headers/cache" -include "$headers/libraries.h")
 # The compiler checks format strings. The analyzer would spend each function's budget on doing so.
 flags=(-std=c++20 -I"$PWD/tool" -I"$PWD/runtime" -DFMT_HEADER_ONLY -DFMT_CONSTEVAL=)
+# A third of the usual budget for each function nearly halves the time.
+flags+=(-Xclang -analyzer-config -Xclang max-nodes=75000)
 files 'tool/*.cpp' 'tests/parsers/*.cpp' 'tests/unit/*.cpp' ':!*_windows.cpp' | tidy -- "${flags[@]}" "${module[@]}" \
   -Wall -Wextra -Wpedantic -Wconversion -Wshadow -I"$PWD/tool/nvfatbin/include" -Ibuild/tests/parsers \
   -DFATBIN_{VERSION,HOST_TRIPLE,TEST_DATA,ZIP_LIBRARY}='"text"'

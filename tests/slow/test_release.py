@@ -8,7 +8,13 @@ import tarfile
 from pathlib import Path
 
 from support.container import slots
-from support.packages import USER_OF_C_API, Environment, build_extension, local_copies
+from support.packages import (
+    QUICK_TO_COMPILE,
+    USER_OF_C_API,
+    Environment,
+    build_extension,
+    local_copies,
+)
 from support.project import MAIN_JOB, Project, assert_main_job
 from support.samples import image, packed
 from support.tools import ROOT, dependency, fatbin, program, read, run, toolkit
@@ -84,7 +90,7 @@ def assert_serves_a_system_without_codecs(project, *options):
 
 def test_release(scratch):
     dependency("portable")
-    options = " ".join(local_copies(scratch / "mirror"))
+    options = " ".join([*local_copies(scratch / "mirror"), QUICK_TO_COMPILE])
     run(ROOT / "scripts/release.sh", "dist", env={"CMAKE_ARGS": options})
     dist = scratch / "dist"
     wheel = dist / f"fatbin-{VERSION}-py3-none-manylinux_2_28_x86_64.whl"
@@ -122,7 +128,9 @@ def test_release(scratch):
 
 def test_conda_recipe_builds_and_passes_its_test(scratch):
     builder = dependency("packaging/bin/rattler-build")
-    recipe = ROOT / "packaging/conda"
+    recipe = shutil.copytree(ROOT / "packaging/conda", scratch / "recipe") / "recipe.yaml"
+    text = recipe.read_text().replace("path: ../..", f"path: {ROOT}")
+    recipe.write_text(text.replace("-DFATBIN_FETCH=", f"{QUICK_TO_COMPILE} -DFATBIN_FETCH="))
     # The recipe must find its own toolkit and libraries.
     env = {"PATH": "/usr/bin:/bin", "CUDAToolkit_ROOT": ""}
     log = run(builder, "build", "--recipe", recipe, "--output-dir", "channel", env=env).output

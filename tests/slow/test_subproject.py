@@ -2,12 +2,11 @@ import re
 import shutil
 import zipfile
 
-from support.packages import BARE_SYSTEM, USER_OF_C_API, git_url, local_copies
+from support.packages import BARE_SYSTEM, QUICK_TO_COMPILE, USER_OF_C_API, git_url, local_copies
 from support.project import MAIN_JOB, Project, assert_main_job
 from support.tools import ROOT, program, read, run
 
 SANITIZERS = "-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
-QUICK_TO_COMPILE = "-DCMAKE_CXX_FLAGS_RELEASE=-O0"
 
 
 def assert_parent_is_undisturbed(project):

@@ -22,6 +22,7 @@ FOLDERS = {
 USER_OF_C_API = "#include <nvFatbin.h>\nint main(void) { return !nvFatbinGetErrorString(1); }"
 
 # Makes CMake overlook all headers and libraries of this machine.
+QUICK_TO_COMPILE = "-DCMAKE_CXX_FLAGS_RELEASE=-O0"
 BARE_SYSTEM = ["-DCMAKE_FIND_ROOT_PATH=/nowhere"] + [
     f"-DCMAKE_FIND_ROOT_PATH_MODE_{kind}=ONLY" for kind in ("INCLUDE", "LIBRARY", "PACKAGE")
 ]
