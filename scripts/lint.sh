@@ -55,7 +55,12 @@ mingw=$(dirname "$(x86_64-w64-mingw32-g++-posix -print-libgcc-file-name)")/inclu
 files '*_windows.cpp' | tidy --checks=-performance-no-int-to-ptr -- -std=c++20 -Itool -DFMT_CONSTEVAL= \
   --target=x86_64-w64-mingw32 -isystem "$mingw" -isystem "$mingw/x86_64-w64-mingw32"
 
-files 'runtime/*.c' | tidy --header-filter=/runtime/ -- -std=gnu99 -Wall -Wextra -D_GNU_SOURCE
+c_flags=(-std=gnu99 -Wall -Wextra -D_GNU_SOURCE)
+files 'runtime/*.c' ':!runtime/loader' | tidy --header-filter=/runtime/ -- "${c_flags[@]}"
+# ELF gives a loader integers for addresses, and reserved names. The last check misreads __typeof__.
+files 'runtime/loader/*.c' | tidy --header-filter=/runtime/ \
+  --checks=-performance-no-int-to-ptr,-bugprone-reserved-identifier,-readability-redundant-parentheses \
+  -- "${c_flags[@]}"
 
 files runtime/module/fatbin/embedded.hpp | tidy --header-filter=/runtime/ -- -xc++-header -std=c++17 \
   -Wall -Wextra -Wpedantic -Wconversion -Wshadow

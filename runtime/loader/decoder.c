@@ -1,6 +1,6 @@
 /* The decoder with as little of zstd as a static library allows. */
 #define FATBIN_PACK_API static __attribute__((unused))
-#include "../pack.c"
+#include "../pack.c" /* NOLINT(bugprone-suspicious-include): its functions must be static. */
 
 #define EXPORT(name)                    \
   __attribute__((visibility("default"), \

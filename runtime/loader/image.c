@@ -4,6 +4,7 @@
 
 #include "loader.h"
 
+/* NOLINTNEXTLINE(readability-identifier-naming): the linker names it. */
 extern const Elf64_Ehdr __ehdr_start __attribute__((visibility("hidden")));
 
 uintptr_t own_base(void) { return (uintptr_t)&__ehdr_start; }
@@ -88,6 +89,7 @@ uintptr_t copy_loader(dlsym_function find) {
     const Elf64_Phdr* segment = loader.segments + index;
     size = segment->p_type == PT_LOAD ? segment->p_vaddr + segment->p_memsz : size;
   }
+  /* NOLINTNEXTLINE(clang-analyzer-unix.StdCLibraryFunctions): this code is in a segment. */
   char* copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   for (size_t index = 0; copy != MAP_FAILED && index < loader.segment_count; ++index) {
     const Elf64_Phdr* segment = loader.segments + index;
@@ -185,8 +187,10 @@ size_t find_import(const struct object* object, const char* name, void*** slots,
     const struct relocations table = relocations_of(object, of_calls);
     for (size_t index = of_calls ? 0 : dynamic_value(object, DT_RELACOUNT); index < table.count;
          ++index) {
+      /* NOLINTBEGIN(clang-analyzer-core.Null*): a table that has a size has an address. */
       const Elf64_Rela* record = table.records + index;
       const Elf64_Sym* symbol = table.symbols + ELF64_R_SYM(record->r_info);
+      /* NOLINTEND(clang-analyzer-core.Null*) */
       if (count < most && symbol->st_shndx == SHN_UNDEF &&
           strcmp(table.names + symbol->st_name, name) == 0) {
         slots[count++] = (void**)(object->base + record->r_offset);
@@ -220,6 +224,7 @@ bool store(void** place, const void* value) {
                          : PROT_READ;
   while (is_protected && __atomic_test_and_set(&is_busy, __ATOMIC_ACQUIRE)) {
   }
+  /* NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec): other threads may run in that page. */
   const bool may_write = !is_protected || mprotect(page, 1, rights | PROT_WRITE) == 0;
   if (may_write) {
     __atomic_store_n(place, (void*)value, __ATOMIC_RELEASE);
