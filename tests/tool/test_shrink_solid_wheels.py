@@ -70,6 +70,12 @@ def test_libraries_share_one_decoder():
     assert "module 0 of site/k/a.so" in message and Path(decoder.filename).name in message
 
 
+def test_skipped_file_that_is_damaged_is_copied():
+    cut = read(write("env/cut.so", library()[:300]))
+    shrink("env", "--solid", "--skip=cut.so", "-o", "copy")
+    assert read("copy/cut.so") == cut
+
+
 def test_one_library_has_its_own_decoder():
     name = wheel({"k/a.so": library()}, NAME)
     shrink(name, "--solid", "--in-place")

@@ -18,10 +18,6 @@
 namespace fatbin {
 namespace {
 
-std::filesystem::path beside(const std::string& file, const std::string& name) {
-  return (to_path(file).parent_path() / to_path(name)).lexically_normal();
-}
-
 void add_wheel(const std::string& path, const Blob& file, std::vector<ListedFile>& files,
                const Complaint& complain) {
   const Wheel wheel(file);
@@ -92,6 +88,10 @@ ListedFile list_file(const std::string& path, const Blob& content) {
   done_with(content.bytes());
   return {path, std::move(containers), std::move(vendor), content.size(),
           decoder.empty() || finds_decoder(path, decoder) ? "" : decoder};
+}
+
+std::filesystem::path beside(const std::string& file, const std::string& name) {
+  return (to_path(file).parent_path() / to_path(name)).lexically_normal();
 }
 
 bool finds_decoder(const std::string& file, const std::string& decoder) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 
 #include "inspect/list.hpp"
@@ -15,6 +16,8 @@ using Complaint = std::function<void(const std::string& message, Trouble)>;
 /// All device code in one file, which is no wheel.
 ListedFile list_file(const std::string& path, const Blob& content);
 
+/// Where the relative path `name` leads from the folder of `file`.
+std::filesystem::path beside(const std::string& file, const std::string& name);
 /// Like the loader, this looks from the file's own folder, and from where its link leads.
 bool finds_decoder(const std::string& file, const std::string& decoder);
 

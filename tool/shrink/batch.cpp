@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <numeric>
+#include <set>
 
 #include "container/directory.hpp"
 #include "container/input.hpp"
@@ -65,7 +66,7 @@ class Batch {
     if (!outcome.changed && !is_copy) {
       return;
     }
-    if (is_copy && !wheel && outcome.unreadable.empty()) {
+    if (is_copy && !wheel) {
       about(item.input, [&] { require_decoder(file, item); });
     }
 
@@ -103,9 +104,15 @@ class Batch {
  private:
   /// A copy of a wheel's library would have no kernels without the decoder that it shares.
   void require_decoder(const Blob& file, const ShrinkItem& item) const {
-    const std::string decoder = shared_decoder_of(file.bytes());
-    const auto wanted = (to_path(item.output).parent_path() / to_path(decoder)).lexically_normal();
-    if (!decoder.empty() && !outputs_.contains(wanted) && !finds_decoder(item.output, decoder)) {
+    std::string decoder;
+    try {
+      decoder = shared_decoder_of(file.bytes());
+    } catch (const Error&) {
+      // A damaged or foreign file that has got this far is only copied.
+      return;
+    }
+    if (!decoder.empty() && !outputs_.contains(beside(item.output, decoder)) &&
+        !finds_decoder(item.output, decoder)) {
       throw Error(
           "its solid pack needs the file {}; copy that beside the output first, or shrink "
           "the whole package",
