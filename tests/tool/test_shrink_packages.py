@@ -7,6 +7,7 @@ import resource
 import struct
 import subprocess
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -115,7 +116,14 @@ def test_progress_shows_only_on_a_terminal(library):
     subprocess.run(
         [FATBIN, "shrink", "libk.so", "--gpu=90", "--dry-run"], stderr=theirs, check=True
     )
-    assert b"#] 100%" in os.read(ours, 4096)
+    os.close(theirs)
+    # A terminal passes text on in pieces, and reports its end as an error.
+    screen = b""
+    with suppress(OSError):
+        while piece := os.read(ours, 4096):
+            screen += piece
+    os.close(ours)
+    assert b"#] 100%" in screen
 
 
 def test_wheel_keeps_all_else_and_installs(library):
