@@ -250,7 +250,9 @@ add_library(
   rewrite/pointers.cpp
   rewrite/progress.cpp
   rewrite/replacements.cpp
+  rewrite/segments.cpp
   rewrite/shared_decoder.cpp
+  rewrite/slot_references.cpp
   rewrite/slots.cpp
   rewrite/storing.cpp
   shrink/assemble.cpp

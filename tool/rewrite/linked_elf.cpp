@@ -9,6 +9,8 @@
 #include "rewrite/formats.hpp"
 #include "rewrite/header_room.hpp"
 #include "rewrite/packable.hpp"
+#include "rewrite/segments.hpp"
+#include "rewrite/slot_references.hpp"
 #include "support/error.hpp"
 
 namespace fatbin {
@@ -40,7 +42,7 @@ class LinkedElf {
     }
     elf_.require_whole_segments();
     segments_ = elf_.segments();
-    note_references();
+    references_ = note_references(file_.bytes(), elf_, slots_);
     directory_ = Directory::find(elf_);
     if (directory_) {
       note_old_packs(*directory_);
@@ -65,73 +67,6 @@ class LinkedElf {
 
   [[nodiscard]] const elf::SectionHeader& old(std::uint64_t index) const {
     return elf_.section_headers()[index];
-  }
-
-  /// Calls `use(section, offset)` for each section with containers that `address` is in or ends.
-  template <typename Use>
-  void locate(std::uint64_t address, const Use& use) {
-    for (auto& [index, section] : slots_) {
-      if (address - old(index).address <= old(index).size) {
-        use(section, address - old(index).address);
-      }
-    }
-  }
-
-  /// A program may have a symbol at its build id, which starts 16 bytes into that note.
-  [[nodiscard]] std::set<std::uint64_t> places_in_notes() const {
-    std::set<std::uint64_t> places;
-    for (const elf::Segment& segment : segments_) {
-      for (const elf::SectionHeader& section : elf_.section_headers()) {
-        if (segment.type == elf::segment_note &&
-            section.offset - segment.offset < segment.file_size) {
-          places.insert({section.address, section.address + 16});
-        }
-      }
-    }
-    return places;
-  }
-
-  void note_references() {
-    const std::set<std::uint64_t> notes = places_in_notes();
-    std::uint64_t first = ~std::uint64_t{0};
-    std::uint64_t last = 0;
-    for (const auto& [index, section] : slots_) {
-      first = std::min(first, old(index).address);
-      last = std::max(last, old(index).address + old(index).size);
-    }
-    pointers_ = find_pointers(file_.bytes(), elf_, [&](std::uint64_t address) {
-      return (address >= first && address <= last) || notes.contains(address);
-    });
-    // Whether a pointer to a section's end matters depends on the others, so it comes last.
-    std::ranges::sort(pointers_, {}, &Pointer::target);
-    for (const Pointer& pointer : pointers_) {
-      notes_are_referred_to_ |= notes.contains(pointer.target);
-      locate(pointer.target, [&](SlotSection& section, std::uint64_t offset) {
-        section.add_pointer(offset, pointer.wrapper_version);
-        if (pointer.fields.empty() && offset < section.old_content().size()) {
-          section.pin(offset);
-        }
-      });
-    }
-    const auto is_start = [&](std::uint64_t address) {
-      bool found = notes.contains(address);
-      locate(address, [&](const SlotSection& section, std::uint64_t offset) {
-        found |= section.is_start(offset);
-      });
-      return found;
-    };
-    for (const Mention& mention : find_mentions(elf_, last, is_start)) {
-      notes_are_referred_to_ |=
-          mention.form == Mention::Form::relative && notes.contains(mention.target);
-      locate(mention.target, [&](SlotSection& section, std::uint64_t offset) {
-        if (section.is_start(offset)) {
-          section.pin(offset);
-          if (mention.form == Mention::Form::word) {
-            section.add_pointer(offset, 0);
-          }
-        }
-      });
-    }
   }
 
   [[nodiscard]] std::uint64_t bytes_in_slots() const {
@@ -162,7 +97,7 @@ class LinkedElf {
   }
 
   [[nodiscard]] bool can_add_segments(std::uint64_t count) const {
-    return !has_appendix() && !notes_are_referred_to_ &&
+    return !has_appendix(file_.bytes(), elf_) && !references_.lead_to_notes &&
            HeaderRoom::plan(elf_, count + slots_.size());
   }
 
@@ -199,7 +134,7 @@ class LinkedElf {
           (site.obstacle.empty() ? "the file's layout leaves the loader no place" : site.obstacle));
       return true;
     }
-    Packable packable = choose_packable(elf_, site, pointers_, containers_, slots_);
+    Packable packable = choose_packable(elf_, site, references_.pointers, containers_, slots_);
     notes_ = std::move(packable.notes);
     runtimes_ = packable.runtimes;
     if (runtimes_ == 0) {
@@ -232,83 +167,20 @@ class LinkedElf {
     }
   }
 
-  /// A program may find what is appended to it by its offset.
-  [[nodiscard]] bool has_appendix() const {
-    std::uint64_t end =
-        elf_.header().sections_offset + (sections_.size() * sizeof(elf::SectionHeader));
-    for (const elf::SectionHeader& section : sections_) {
-      end = std::max(end, section.type == elf::section_nobits ? 0 : section.offset + section.size);
-    }
-    for (const elf::Segment& segment : segments_) {
-      end = std::max(end, segment.file_size == 0 ? 0 : segment.offset + segment.file_size);
-    }
-    return file_.bytes().find_first_not_of('\0', end) != Bytes::npos;
-  }
-
-  /// The one segment that a section lies in, if it is a loaded one.
-  elf::Segment* only_segment_of(const elf::SectionHeader& section) {
-    std::vector<elf::Segment*> found;
-    for (elf::Segment& segment : segments_) {
-      if (segment.offset < section.offset + section.size &&
-          section.offset < segment.offset + segment.file_size) {
-        found.push_back(&segment);
-      }
-    }
-    const bool is_loaded = loaded_from(segments_, section.address, section.size) == section.offset;
-    return found.size() == 1 && is_loaded ? found.front() : nullptr;
-  }
-
-  elf::Segment& segment_to_split(std::uint64_t index) {
-    elf::Segment* segment = only_segment_of(old(index));
-    if (segment == nullptr) {
-      throw Error("damaged: its sections overlap");
-    }
-    return *segment;
-  }
-
-  /// Whole pages can leave. An alignment for huge pages is given up only where it would cost much.
-  [[nodiscard]] std::uint64_t pages_in(std::uint64_t freed) const {
-    std::uint64_t largest = 1;
-    std::uint64_t page = page_size_of(elf_);
-    for (const elf::Segment& segment : segments_) {
-      largest = std::max(largest, segment.type == elf::segment_load ? segment.alignment : 0);
-      page = std::max(page, segment.type == elf::segment_tls ? segment.alignment : 0);
-    }
-    const std::uint64_t unit = freed / 32 >= largest ? std::max(largest, page) : page;
-    return freed / unit * unit;
-  }
-
-  /// The address at which the segment goes on after a section, if it does.
-  [[nodiscard]] std::optional<std::uint64_t> rest_after(const elf::SectionHeader& section,
-                                                        const elf::Segment& segment) const {
-    const std::uint64_t end = section.address + section.size;
-    std::uint64_t next = segment.address + segment.memory_size;
-    if (next <= end) {
-      return std::nullopt;
-    }
-    // strip expects a segment to start with a section.
-    for (const elf::SectionHeader& other : elf_.section_headers()) {
-      if ((other.flags & elf::flag_allocated) != 0 && other.type != elf::section_nobits &&
-          other.address >= end) {
-        next = std::min(next, other.address);
-      }
-    }
-    return next < segment.address + segment.file_size ? next : end;
-  }
-
   /// The section that frees most becomes the host of `reserved` further bytes.
   std::vector<Hole> find_holes(std::uint64_t reserved) {
     std::map<std::uint64_t, std::uint64_t> freed;
     for (auto& [index, section] : slots_) {
       const std::uint64_t used = std::min(section.arrange().size(), old(index).size);
-      freed[index] = only_segment_of(old(index)) != nullptr ? old(index).size - used : 0;
+      freed[index] = can_split_at(segments_, old(index)) ? old(index).size - used : 0;
     }
     host_ = std::ranges::max_element(freed, {}, [](const auto& one) { return one.second; })->first;
     freed[host_] -= std::min(freed[host_], reserved + (implant_ ? implant_->room() : 0));
     std::vector<Hole> holes;
     for (const auto& [index, bytes] : freed) {
-      if (pages_in(bytes) != 0 && pages_in(freed[host_]) != 0) {
-        holes.push_back({index, pages_in(bytes)});
+      if (removable_bytes(elf_, segments_, bytes) != 0 &&
+          removable_bytes(elf_, segments_, freed[host_]) != 0) {
+        holes.push_back({index, removable_bytes(elf_, segments_, bytes)});
       }
     }
     return holes;
@@ -316,16 +188,16 @@ class LinkedElf {
 
   std::uint64_t count_splits(const std::vector<Hole>& holes) {
     return static_cast<std::uint64_t>(std::ranges::count_if(holes, [&](const Hole& hole) {
-      return rest_after(old(hole.section), segment_to_split(hole.section)).has_value();
+      return split_adds_segment(elf_, segments_, old(hole.section));
     }));
   }
 
   void plan_holes() {
-    holes_ = has_appendix() ? std::vector<Hole>() : find_holes(0);
+    holes_ = has_appendix(file_.bytes(), elf_) ? std::vector<Hole>() : find_holes(0);
     if (const std::uint64_t more =
             count_splits(holes_) + (implant_ ? implant_->segment_count() : 0) + (annex_ ? 1 : 0);
         more != 0) {
-      room_ = notes_are_referred_to_ ? std::nullopt : HeaderRoom::plan(elf_, more);
+      room_ = references_.lead_to_notes ? std::nullopt : HeaderRoom::plan(elf_, more);
       const std::uint64_t leaving = room_ && room_->leaving ? old(*room_->leaving).size + 16 : 0;
       holes_ = room_ ? find_holes(annex_ ? 0 : leaving) : std::vector<Hole>();
       if (annex_ && !room_) {
@@ -345,43 +217,6 @@ class LinkedElf {
     }
   }
 
-  /// Older linkers put constants into the segment of the code. A part without code needs no right
-  /// to run.
-  void drop_idle_rights(elf::Segment& segment) const {
-    constexpr std::uint32_t may_run = 1;
-    if (std::ranges::none_of(elf_.section_headers(), [&](const elf::SectionHeader& section) {
-          return (section.flags & elf::flag_executable) != 0 &&
-                 section.address - segment.address < segment.memory_size;
-        })) {
-      segment.flags &= ~may_run;
-    }
-  }
-
-  /// Ends the segment at `end`, within what was the section `index`. The segments `between` follow,
-  /// and a new one has the rest.
-  void split_segment(std::uint64_t index, std::uint64_t end, std::vector<elf::Segment> between) {
-    elf::Segment& segment = segment_to_split(index);
-    elf::Segment rest = segment;
-    const std::optional<std::uint64_t> next = rest_after(old(index), segment);
-    segment.file_size = segment.memory_size = end - segment.address;
-    drop_idle_rights(segment);
-    if (next) {
-      const std::uint64_t skipped = *next - rest.address;
-      rest.offset += skipped;
-      rest.address += skipped;
-      rest.physical_address += skipped;
-      rest.file_size -= skipped;
-      rest.memory_size -= skipped;
-      drop_idle_rights(rest);
-      between.push_back(rest);
-    }
-    if (segment.file_size != 0) {
-      between.insert(between.begin(), segment);
-    }
-    const auto place = segments_.erase(segments_.begin() + (&segment - segments_.data()));
-    segments_.insert(place, between.begin(), between.end());
-  }
-
   /// A pointer to a container that has gone into a pack leads to its stand-in.
   [[nodiscard]] std::uint64_t new_target(const SlotSection& section, std::uint64_t start,
                                          std::uint64_t offset) const {
@@ -397,47 +232,19 @@ class LinkedElf {
 
   void correct_pointers() {
     std::map<std::uint64_t, std::uint64_t> values;
-    for (const Pointer& pointer : pointers_) {
-      locate(pointer.target, [&](const SlotSection& section, std::uint64_t offset) {
-        for (const std::uint64_t field : pointer.fields) {
-          if (offset < section.old_content().size()) {
-            values[field] = new_target(section, pointer.target - offset, offset);
-          }
-        }
-      });
+    for (const Pointer& pointer : references_.pointers) {
+      locate_in_slots(elf_, slots_, pointer.target,
+                      [&](const SlotSection& section, std::uint64_t offset) {
+                        for (const std::uint64_t field : pointer.fields) {
+                          if (offset < section.old_content().size()) {
+                            values[field] = new_target(section, pointer.target - offset, offset);
+                          }
+                        }
+                      });
     }
     for (const auto& [field, value] : values) {
       edited_.store(field, value);
     }
-  }
-
-  void write_segments(const std::vector<Cut>& cuts) {
-    const elf::FileHeader& header = elf_.header();
-    const std::uint64_t size = segments_.size() * sizeof(elf::Segment);
-    Rope table;
-    for (elf::Segment& segment : segments_) {
-      segment.offset = offset_after(cuts, segment.offset);
-      while (segment.type == elf::segment_load && segment.alignment > 1 &&
-             (segment.address - segment.offset) % segment.alignment != 0) {
-        segment.alignment /= 2;
-      }
-      if (segment.type == elf::segment_table) {
-        segment.file_size = segment.memory_size = size;
-      }
-      table.append(to_bytes(segment));
-    }
-    if (room_) {
-      const std::uint64_t end = room_->sliding.empty() ? room_->start
-                                                       : old(room_->sliding.back()).offset +
-                                                             old(room_->sliding.back()).size;
-      const Rope sliding = edited_.take(room_->start, end - room_->start);
-      if (sliding.size() != 0) {
-        table = padded_to(table, room_->start + room_->distance - header.segments_offset);
-        table.append(sliding);
-      }
-      table = padded_to(table, room_->end - header.segments_offset);
-    }
-    edited_.replace(header.segments_offset, table.size(), table);
   }
 
   /// Gives their places to the table that leaves and to the loader, behind the host's containers.
@@ -516,9 +323,10 @@ class LinkedElf {
       const auto hole = std::ranges::find(holes_, index, &Hole::section);
       const std::uint64_t cut = hole == holes_.end() ? 0 : hole->cut;
       if (implant_ && index == host_) {
-        split_segment(index, implant_->end_of_directory(), implant_->segments());
+        split_segment(elf_, segments_, old(index), implant_->end_of_directory(),
+                      implant_->segments());
       } else if (cut != 0) {
-        split_segment(index, old(index).address + content.size(), {});
+        split_segment(elf_, segments_, old(index), old(index).address + content.size(), {});
       }
       if (cut != 0) {
         cuts.push_back({old(index).offset + old(index).size, cut});
@@ -535,7 +343,7 @@ class LinkedElf {
         more.emplace_back(section::fatbins, rest);
       }
     }
-    write_segments(cuts);
+    store_segments(elf_, segments_, room_, cuts, edited_);
     elf::FileHeader header = elf_.header();
     header.segment_count = static_cast<std::uint16_t>(segments_.size());
     Rope appended;
@@ -561,13 +369,12 @@ class LinkedElf {
   const std::vector<Container>& containers_;
   ElfFile elf_;
   SlotSections slots_;
-  std::vector<Pointer> pointers_;
+  References references_;
   std::optional<Directory> directory_;
   std::optional<LoaderSite> site_;
   std::optional<Implant> implant_;
   std::uint64_t runtimes_ = 0;
   Strings notes_;
-  bool notes_are_referred_to_ = false;
   std::vector<Hole> holes_;
   std::uint64_t host_ = 0;
   std::optional<HeaderRoom> room_;
@@ -579,7 +386,7 @@ class LinkedElf {
   std::map<std::uint64_t, Rope> contents_;
   /// These two get their new addresses and sizes, but keep the offsets of the original.
   std::vector<elf::SectionHeader> sections_;
-  std::vector<elf::Segment> segments_;
+  Segments segments_;
   EditedFile edited_;
 };
 
