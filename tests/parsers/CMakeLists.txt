@@ -1,5 +1,4 @@
 find_package(GTest REQUIRED)
-find_package(fmt CONFIG REQUIRED)
 
 add_library(fatbin_parser_targets OBJECT targets.cpp)
 fatbin_configure_target(fatbin_parser_targets)

@@ -2,7 +2,7 @@ import re
 import shutil
 import zipfile
 
-from support.packages import BARE_SYSTEM, QUICK_TO_COMPILE, USER_OF_C_API, git_url, local_copies
+from support.packages import BARE_SYSTEM, USER_OF_C_API, git_url, local_copies
 from support.project import MAIN_JOB, Project, assert_main_job
 from support.tools import ROOT, program, read, run
 
@@ -24,7 +24,20 @@ def assert_parent_is_undisturbed(project):
     assert b" -W" not in command and b" -D" not in command and b" -f" not in command
 
 
-def test_fetch_content_from_a_git_url_on_a_system_without_the_libraries(project, scratch):
+def assert_parsers_and_units_pass_under_sanitizers(build):
+    """The fuzzers' seeds and their seeded mutations, through the fuzzers' own targets."""
+    # Only GoogleTest comes from this machine.
+    run("cmake", build, "-DBUILD_TESTING=ON", "-UCMAKE_FIND_ROOT_PATH*", "-DFATBIN_FETCH=ALL")
+    run("cmake", "--build", build, "--target", "fatbin_properties", "fatbin_units")
+    called = run("nm", "--undefined-only", build / "tool/libfatbin_internal.a")
+    assert "__asan_report" in called.stdout and "__ubsan_handle" in called.stdout
+    replay = [build / "tests/parsers/fatbin_properties", "--gtest_filter=All/Parser.*"]
+    assert re.search(r"PASSED +\] [1-9]", run(*replay, env={"FATBIN_MUTATIONS": 1000}).stdout)
+    assert re.search(r"PASSED +\] [1-9]", run(build / "tests/unit/fatbin_units").stdout)
+
+
+def test_fetch_content_on_a_system_without_the_libraries_under_sanitizers(project, scratch):
+    """One test, since both need a tool of their own, and compiling it takes minutes."""
     package = f"""enable_testing()
         include(FetchContent)
         FetchContent_Declare(Fatbin GIT_REPOSITORY {git_url(scratch / "origin")} GIT_TAG main)
@@ -32,7 +45,9 @@ def test_fetch_content_from_a_git_url_on_a_system_without_the_libraries(project,
     solid = "add_library(solid SHARED solid.c)\nembed_fatbin(solid k SOLID)"
     project.write("solid.c", "int solid;")
     project.define(f"{MAIN_JOB}\n{solid}", "C", package)
-    options = [*BARE_SYSTEM, *local_copies(scratch / "mirror"), QUICK_TO_COMPILE]
+    options = [*BARE_SYSTEM, *local_copies(scratch / "mirror")]
+    options += [f"-DCMAKE_CXX_COMPILER={program('clang++')}"]
+    options += [f"-DCMAKE_CXX_FLAGS_RELEASE={SANITIZERS}"]
     output = project.configure(
         "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", "-DCMAKE_PREFIX_PATH=", *options
     )
@@ -54,6 +69,7 @@ def test_fetch_content_from_a_git_url_on_a_system_without_the_libraries(project,
     shutil.rmtree(scratch / "mirror")
     assert not re.search("fetching|compiling|building", project.configure("-DCMAKE_PREFIX_PATH="))
     assert project.actions() == []
+    assert_parsers_and_units_pass_under_sanitizers(tool.parents[1])
 
 
 def test_add_subdirectory_with_clang_and_makefiles(scratch):
@@ -72,15 +88,3 @@ def test_add_subdirectory_with_clang_and_makefiles(scratch):
     assert_main_job(project)
     run(project.file("api"))
     assert_parent_is_undisturbed(project)
-
-
-def test_parsers_and_units_under_sanitizers():
-    """The fuzzers' seeds and their seeded mutations, through the fuzzers' own targets."""
-    options = [f"-DCMAKE_CXX_COMPILER={program('clang++')}", f"-DCMAKE_CXX_FLAGS={SANITIZERS}"]
-    run("cmake", "-S", ROOT, "-B", "build", "-G", "Ninja", QUICK_TO_COMPILE, *options)
-    run("cmake", "--build", "build", "--target", "fatbin_properties", "fatbin_units")
-    called = run("nm", "--undefined-only", "build/tool/libfatbin_internal.a")
-    assert "__asan_report" in called.stdout and "__ubsan_handle" in called.stdout
-    replay = ["build/tests/parsers/fatbin_properties", "--gtest_filter=All/Parser.*"]
-    assert re.search(r"PASSED +\] [1-9]", run(*replay, env={"FATBIN_MUTATIONS": 1000}).stdout)
-    assert re.search(r"PASSED +\] [1-9]", run("build/tests/unit/fatbin_units").stdout)

@@ -18,8 +18,8 @@ def build_for_windows(scratch):
         *("-DCMAKE_SYSTEM_NAME=Windows", "-DCMAKE_SYSTEM_PROCESSOR=AMD64"),
         f"-DCMAKE_CXX_COMPILER={program('x86_64-w64-mingw32-g++-posix')}",
         "-DCMAKE_EXE_LINKER_FLAGS=-static",
-        # ar has written the index already, and that takes most of a minute.
-        f"-DCMAKE_RANLIB={program('true')}",
+        # Without any inlining, ar and ld take longer than the compiler.
+        "-DCMAKE_CXX_FLAGS=-Og",
         *(
             f"-DFETCHCONTENT_SOURCE_DIR_{name}={scratch}/headers"
             for name in ("FMT", "NLOHMANN_JSON")

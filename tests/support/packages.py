@@ -4,7 +4,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from support.tools import ROOT, dependency, program, run
+from support.tools import ROOT, dependency, program, run, write
 
 # Debian's archives of these are those of their makers, so the pinned hashes are checked too.
 ARCHIVES = {
@@ -21,8 +21,8 @@ FOLDERS = {
 
 USER_OF_C_API = "#include <nvFatbin.h>\nint main(void) { return !nvFatbinGetErrorString(1); }"
 
-# Makes CMake overlook all headers and libraries of this machine.
 QUICK_TO_COMPILE = "-DCMAKE_CXX_FLAGS_RELEASE=-O0"
+# Makes CMake overlook all headers and libraries of this machine.
 BARE_SYSTEM = ["-DCMAKE_FIND_ROOT_PATH=/nowhere"] + [
     f"-DCMAKE_FIND_ROOT_PATH_MODE_{kind}=ONLY" for kind in ("INCLUDE", "LIBRARY", "PACKAGE")
 ]
@@ -33,7 +33,10 @@ def local_copies(mirror):
     mirror.mkdir()
     for name, file in ARCHIVES.items():
         shutil.copy(dependency(f"sources/{file}"), mirror / name)
-    return [f"-DFATBIN_FETCH_FROM=file://{mirror}"] + [
+    # What is tested is how they get into the tool. Optimising them would take a minute.
+    launcher = write(mirror.parent / "quick", '#!/bin/sh\nexec "$@" -O0 -DZSTD_NO_INLINE\n')
+    launcher.chmod(0o755)
+    return [f"-DFATBIN_FETCH_FROM=file://{mirror}", f"-DCMAKE_C_COMPILER_LAUNCHER={launcher}"] + [
         f"-DFETCHCONTENT_SOURCE_DIR_{name}={dependency(folder)}" for name, folder in FOLDERS.items()
     ]
 
@@ -48,6 +51,7 @@ def git_url(folder):
         "runtime",
         "scripts",
         "templates",
+        "tests",
         "tool",
     ):
         shutil.copytree(ROOT / part, folder / part)
