@@ -27,13 +27,14 @@ def assert_parent_is_undisturbed(project):
 def assert_parsers_and_units_pass_under_sanitizers(build):
     """The fuzzers' seeds and their seeded mutations, through the fuzzers' own targets."""
     # Only GoogleTest comes from this machine.
-    run("cmake", build, "-DBUILD_TESTING=ON", "-UCMAKE_FIND_ROOT_PATH*", "-DFATBIN_FETCH=ALL")
+    fetched = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("fmt", "nlohmann_json")]
+    run("cmake", build, "-DBUILD_TESTING=ON", "-UCMAKE_FIND_ROOT_PATH_MODE_PACKAGE", *fetched)
     run("cmake", "--build", build, "--target", "fatbin_properties", "fatbin_units")
     called = run("nm", "--undefined-only", build / "tool/libfatbin_internal.a")
     assert "__asan_report" in called.stdout and "__ubsan_handle" in called.stdout
-    replay = [build / "tests/parsers/fatbin_properties", "--gtest_filter=All/Parser.*"]
+    replay = [build / "bin/fatbin_properties", "--gtest_filter=All/Parser.*"]
     assert re.search(r"PASSED +\] [1-9]", run(*replay, env={"FATBIN_MUTATIONS": 1000}).stdout)
-    assert re.search(r"PASSED +\] [1-9]", run(build / "tests/unit/fatbin_units").stdout)
+    assert re.search(r"PASSED +\] [1-9]", run(build / "bin/fatbin_units").stdout)
 
 
 def test_fetch_content_on_a_system_without_the_libraries_under_sanitizers(project, scratch):
